@@ -1,0 +1,39 @@
+package dev.ferrule;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertTrue;
+
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+
+/** A program that ran in a JVM of its own, on the suite's device unless its options say otherwise. */
+record Child(int exitCode, String output) {
+  static Child run(Class<?> main, Map<String, String> environment, String... options) throws IOException, InterruptedException {
+    List<String> command = new ArrayList<>();
+    command.add(Path.of(System.getProperty("java.home"), "bin", "java").toString());
+    command.addAll(List.of("-cp", System.getProperty("java.class.path"), "--enable-native-access=ALL-UNNAMED"));
+    command.add("-Dferrule.device=" + CudaRuntime.getInstance().defaultDevice());
+    command.addAll(List.of(options));
+    command.add(main.getName());
+    var builder = new ProcessBuilder(command).redirectErrorStream(true);
+    builder.environment().putAll(environment);
+    Process process = builder.start();
+    String output = new String(process.getInputStream().readAllBytes(), UTF_8);
+    return new Child(process.waitFor(), output);
+  }
+
+  static Child run(Class<?> main, String... options) throws IOException, InterruptedException {
+    return run(main, Map.of(), options);
+  }
+
+  void assertEnded(int code, String... parts) {
+    assertEquals(code, exitCode, output);
+    for (String part : parts) {
+      assertTrue(output.contains(part), () -> "no '" + part + "' in: " + output);
+    }
+  }
+}

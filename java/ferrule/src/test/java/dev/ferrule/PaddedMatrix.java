@@ -1,0 +1,68 @@
+package dev.ferrule;
+
+import static org.junit.jupiter.api.Assertions.assertEquals;
+
+import java.util.Arrays;
+import java.util.Random;
+
+/** A random matrix at an odd offset, with a padded stride, in the middle of guard cells. */
+final class PaddedMatrix {
+  /** An expected element. */
+  interface Values {
+    double at(int row, int column);
+  }
+
+  final MatrixView view;
+  final int rows;
+  final int columns;
+
+  private final CudaArray array;
+  private final double[] initial;
+  private final int rowStride;
+  private final int columnStride;
+
+  PaddedMatrix(MemoryScope scope, DataType type, int rows, int columns, boolean rowMajor, Random random) {
+    this.rows = rows;
+    this.columns = columns;
+    int height = rows + 3;
+    int width = columns + 5;
+    rowStride = rowMajor ? width : 1;
+    columnStride = rowMajor ? 1 : height;
+    array = scope.uninitialized(type, (long) height * width);
+    try (CudaArray values = scope.upload(random.doubles((long) height * width, -1, 1).toArray())) {
+      array.vector().castFrom(values.vector());
+    }
+    initial = contents();
+    view = array.matrix(height, width, rowMajor ? Layout.ROW_MAJOR : Layout.COLUMN_MAJOR).block(1, 2, rows, columns);
+  }
+
+  /** The element as it was made. */
+  double at(int row, int column) {
+    return initial[index(row, column)];
+  }
+
+  /** Asserts the matrix to within a tolerance, and that every guard cell is as it was. */
+  void assertHolds(Values values, double tolerance) {
+    double[] actual = contents();
+    for (int row = 0; row < rows; row++) {
+      for (int column = 0; column < columns; column++) {
+        int index = index(row, column);
+        if (!(Math.abs(values.at(row, column) - actual[index]) <= tolerance)) {
+          assertEquals(values.at(row, column), actual[index], tolerance, row + ", " + column + " of " + view);
+        }
+        actual[index] = initial[index];
+      }
+    }
+    assertEquals(-1, Arrays.mismatch(initial, actual), "a changed guard cell");
+  }
+
+  private int index(int row, int column) {
+    return (row + 1) * rowStride + (column + 2) * columnStride;
+  }
+
+  private double[] contents() {
+    try (CudaArray wide = array.cast(DataType.FLOAT64)) {
+      return wide.toDoubleArray();
+    }
+  }
+}

@@ -1,0 +1,8 @@
+//! Checked views of buffers, and the copies, casts and fills between them.
+
+mod copy;
+mod overlap;
+mod view;
+
+pub use copy::{Types, copy, fill, fill_bytes};
+pub use view::{Slice, View};

@@ -1,0 +1,127 @@
+//! Parts of a buffer. One that exists is inside its buffer.
+
+use super::overlap;
+use crate::backend::Grid;
+use crate::device::Device;
+use crate::element::DataType;
+use crate::memory::Buffer;
+use crate::stream::{Stream, Use};
+use crate::{Arc, Result};
+use std::fmt;
+
+/// A matrix of a buffer's elements. A vector is a matrix of one column.
+#[derive(Clone, Copy)]
+pub struct View<'a> {
+    pub(crate) buffer: &'a Arc<Buffer>,
+    pub(crate) grid: Grid,
+}
+
+/// Neighbouring elements of a buffer.
+#[derive(Clone, Copy)]
+pub struct Slice<'a>(View<'a>);
+
+impl<'a> View<'a> {
+    /// The view whose first element is at `offset`, with a `(count, stride)` for its rows and for its columns.
+    #[inline]
+    pub fn new(buffer: &'a Arc<Buffer>, offset: u64, rows: (u64, i64), columns: (u64, i64)) -> Result<Self> {
+        let reach = |(count, stride): (u64, i64)| (i128::from(count) - 1).saturating_mul(i128::from(stride));
+        let (down, across, first) = (reach(rows), reach(columns), i128::from(offset));
+        let low = first.saturating_add(down.min(0)).saturating_add(across.min(0));
+        let high = first.saturating_add(down.max(0)).saturating_add(across.max(0));
+        let (dtype, length) = (buffer.dtype(), buffer.length());
+        let count = rows.0.saturating_mul(columns.0);
+        let inside = count == 0 || (count <= length && low >= 0 && high < i128::from(length));
+        ensure!(inside, Bounds, "a view of {count} elements from {low} to {high} is outside an array of {length}");
+        let address = buffer.address() + if count == 0 { 0 } else { offset * dtype.size() };
+        // A stride that is never taken may be anything, so it is made harmless.
+        let stride = |(count, stride): (u64, i64)| if count > 1 { stride } else { 1 };
+        let (row_stride, column_stride) = (stride(rows), stride(columns));
+        Ok(Self { buffer, grid: Grid { address, dtype, rows: rows.0, columns: columns.0, row_stride, column_stride } })
+    }
+
+    /// The same elements with rows and columns swapped.
+    pub fn transposed(self) -> Self {
+        Self { grid: self.grid.transposed(), ..self }
+    }
+
+    pub(crate) fn dtype(&self) -> DataType {
+        self.grid.dtype
+    }
+
+    pub(crate) fn device(&self) -> &'static Device {
+        self.buffer.device()
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.grid.len() == 0
+    }
+
+    pub(crate) fn read(&self) -> Use<'a> {
+        Use::read(self.buffer)
+    }
+
+    pub(crate) fn write(&self) -> Use<'a> {
+        Use::write(self.buffer)
+    }
+
+    pub(crate) fn check_on(&self, stream: &Stream, name: &str) -> Result<()> {
+        let (actual, expected) = (self.device(), stream.device());
+        ensure!(actual == expected, Argument, "{name} is on {actual}, but the call is for {expected}");
+        Ok(())
+    }
+
+    pub(crate) fn check_writable(&self, name: &str) -> Result<()> {
+        ensure!(!self.buffer.is_read_only(), Unsupported, "{name} is read-only");
+        Ok(())
+    }
+
+    /// Whether the two have a byte in common.
+    pub(crate) fn overlaps(&self, other: &View<'_>) -> bool {
+        !self.is_empty() && !other.is_empty() && overlap::overlap(&self.grid, &other.grid)
+    }
+}
+
+/// The shape, as in `2x3`.
+impl fmt::Display for View<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}x{}", self.grid.rows, self.grid.columns)
+    }
+}
+
+impl<'a> Slice<'a> {
+    /// All of a buffer.
+    pub fn whole(buffer: &'a Arc<Buffer>) -> Self {
+        Self(View { buffer, grid: Grid::packed(buffer.address(), buffer.dtype(), buffer.length()) })
+    }
+
+    /// The elements as a vector.
+    pub fn view(self) -> View<'a> {
+        self.0
+    }
+
+    /// The buffer that this is a part of.
+    pub fn buffer(&self) -> &'a Arc<Buffer> {
+        self.0.buffer
+    }
+
+    /// The address of the first element.
+    pub fn address(&self) -> u64 {
+        self.0.grid.address
+    }
+
+    /// The number of elements.
+    pub fn length(&self) -> u64 {
+        self.0.grid.rows
+    }
+
+    /// The size of the elements together.
+    pub fn bytes(&self) -> u64 {
+        self.length() * self.0.dtype().size()
+    }
+
+    /// The elements of a view that has no gaps, column after column.
+    pub fn packed(view: View<'a>) -> Option<Self> {
+        let grid = Grid::packed(view.grid.address, view.dtype(), view.grid.len());
+        view.grid.is_packed().then_some(Self(View { grid, ..view }))
+    }
+}

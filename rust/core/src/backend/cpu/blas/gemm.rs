@@ -1,0 +1,66 @@
+//! The matrix product: the output is cut into tiles, and each is one call of the `gemm` crate on one thread.
+
+use super::Real;
+use super::gemv::gemv;
+use crate::backend::Grid;
+use crate::crew;
+
+/// The multiplications that are worth a thread.
+const GRAIN: u64 = 1 << 19;
+
+pub unsafe fn gemm<T: Real>(alpha: T, a: Grid, b: Grid, beta: T, c: Grid) {
+    // SAFETY: the caller's promise; each tile is inside the operands.
+    unsafe {
+        if c.columns == 1 {
+            return gemv(alpha, a, b, beta, c);
+        } else if c.rows == 1 {
+            return gemv(alpha, b.transposed(), a.transposed(), beta, c.transposed());
+        }
+        let threads = (c.len().saturating_mul(a.columns) / GRAIN).clamp(1, crew::size() as u64);
+        let (height, width) = tile_shape(c.rows, c.columns, threads, 256 / size_of::<T>() as u64);
+        let tiles_down = c.rows.div_ceil(height);
+        crew::for_each(threads as usize, (tiles_down * c.columns.div_ceil(width)) as usize, |tile| {
+            let (row, column) = (tile as u64 % tiles_down * height, tile as u64 / tiles_down * width);
+            let (rows, columns) = (height.min(c.rows - row), width.min(c.columns - column));
+            let (a, b) = (a.block(row, 0, rows, a.columns), b.block(0, column, b.rows, columns));
+            on_this_thread(alpha, a, b, beta, c.block(row, column, rows, columns));
+        });
+    }
+}
+
+/// The tile with the least work, packing included, of which at most `threads` cover the output. Its height is a
+/// multiple of the micro-kernel's.
+fn tile_shape(rows: u64, columns: u64, threads: u64, kernel_height: u64) -> (u64, u64) {
+    let shapes = (1..=threads).map(|down| {
+        let height = rows.div_ceil(down).next_multiple_of(kernel_height);
+        (height, columns.div_ceil(threads / rows.div_ceil(height)))
+    });
+    shapes.min_by_key(|&(height, width)| (height + 16) * (width + 16)).unwrap_or((rows, columns))
+}
+
+unsafe fn on_this_thread<T: Real>(alpha: T, a: Grid, b: Grid, beta: T, c: Grid) {
+    // SAFETY: the caller's promise. The crate's "alpha" scales the output and its "beta" the product.
+    unsafe {
+        gemm::gemm(
+            c.rows as usize,
+            c.columns as usize,
+            a.columns as usize,
+            c.address as *mut T,
+            c.column_stride as isize,
+            c.row_stride as isize,
+            !beta.is_zero(),
+            a.address as *const T,
+            a.column_stride as isize,
+            a.row_stride as isize,
+            b.address as *const T,
+            b.column_stride as isize,
+            b.row_stride as isize,
+            beta,
+            alpha,
+            false,
+            false,
+            false,
+            gemm::Parallelism::None,
+        );
+    }
+}

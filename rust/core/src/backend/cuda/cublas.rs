@@ -1,0 +1,87 @@
+//! The functions of cuBLAS that we call, loading it, and making its handles.
+
+use super::search::Search;
+use super::symbols::{Api, status_text};
+use crate::{Error, Kind, Result};
+use cudarc::cublas::sys::{self, cublasHandle_t as Handle, cublasOperation_t as Transpose, cublasStatus_t};
+use cudarc::driver::sys::CUstream;
+use std::ffi::c_void;
+use std::path::PathBuf;
+
+/// `f32` or `f64`, by the call's type.
+pub type Real = c_void;
+
+api! {
+    Cublas in sys;
+    fn cublasCreate_v2(handle: *mut Handle);
+    fn cublasDestroy_v2(handle: Handle);
+    fn cublasSetStream_v2(handle: Handle, stream: sys::cudaStream_t);
+    fn cublasSetWorkspace_v2(handle: Handle, workspace: *mut c_void, bytes: usize);
+    fn cublasSetPointerMode_v2(handle: Handle, mode: sys::cublasPointerMode_t);
+
+    real gemm = cublasSgemm_v2_64, cublasDgemm_v2_64(
+        handle: Handle, op_a: Transpose, op_b: Transpose, m: i64, n: i64, k: i64, alpha: *const Real,
+        a: *const Real, lda: i64, b: *const Real, ldb: i64, beta: *const Real, c: *mut Real, ldc: i64
+    );
+    real geam = cublasSgeam_64, cublasDgeam_64(
+        handle: Handle, op_a: Transpose, op_b: Transpose, m: i64, n: i64, alpha: *const Real, a: *const Real,
+        lda: i64, beta: *const Real, b: *const Real, ldb: i64, c: *mut Real, ldc: i64
+    );
+    real gemv = cublasSgemv_v2_64, cublasDgemv_v2_64(
+        handle: Handle, op: Transpose, m: i64, n: i64, alpha: *const Real, a: *const Real, lda: i64,
+        x: *const Real, incx: i64, beta: *const Real, y: *mut Real, incy: i64
+    );
+    real axpy = cublasSaxpy_v2_64, cublasDaxpy_v2_64(
+        handle: Handle, n: i64, alpha: *const Real, x: *const Real, incx: i64, y: *mut Real, incy: i64
+    );
+    real scal = cublasSscal_v2_64, cublasDscal_v2_64(handle: Handle, n: i64, alpha: *const Real, x: *mut Real, incx: i64);
+    real dot = cublasSdot_v2_64, cublasDdot_v2_64(
+        handle: Handle, n: i64, x: *const Real, incx: i64, y: *const Real, incy: i64, result: *mut Real
+    );
+    real nrm2 = cublasSnrm2_v2_64, cublasDnrm2_v2_64(handle: Handle, n: i64, x: *const Real, incx: i64, result: *mut Real);
+}
+
+impl Api for Cublas {
+    const NAME: &str = "cuBLAS";
+
+    fn explain(&self, status: u32) -> (Kind, String) {
+        let kind = match status {
+            _ if status == cublasStatus_t::CUBLAS_STATUS_ALLOC_FAILED as u32 => Kind::OutOfMemory,
+            _ => Kind::Backend,
+        };
+        (kind, status_text(self.library, "cublasGetStatusName", status))
+    }
+}
+
+pub fn load(search: &Search, majors: &[u32]) -> Result<(Cublas, PathBuf)> {
+    let names: Vec<_> = majors.iter().map(|major| format!("libcublas.so.{major}")).collect();
+    let found = search.load(&names, Some("libcublasLt.so.N")).map_err(|error| {
+        let remedy = "Install cuBLAS (pip install nvidia-cublas-cu12), or name its folder with -Dferrule.cuda.path.";
+        error!(Unavailable, "{error}\n{remedy}")
+    })?;
+    Ok((Cublas::bind(found.library), found.path))
+}
+
+/// Makes a handle in the current context.
+///
+/// # Safety
+/// The stream and the workspace must be the handle's alone for as long as it lives.
+pub unsafe fn open(api: &Cublas, stream: CUstream, workspace: u64, bytes: u64) -> Result<Handle> {
+    let mut handle = std::ptr::null_mut();
+    // SAFETY: the caller's promise.
+    unsafe {
+        api.cublasCreate_v2(&raw mut handle).map_err(|failure| {
+            // In a context that works, this is how cuBLAS says that it found no memory for its kernels.
+            let starved = failure.status == Some(cublasStatus_t::CUBLAS_STATUS_NOT_INITIALIZED as u32);
+            let error = Error::from(failure);
+            if starved { error!(OutOfMemory, "{error}: the GPU is full, or this cuBLAS does not suit it") } else { error }
+        })?;
+        // Setting the stream resets the workspace, so it comes first.
+        let set_up = (api.cublasSetStream_v2(handle, stream.cast()))
+            .and_then(|()| api.cublasSetWorkspace_v2(handle, workspace as *mut _, bytes as usize));
+        if set_up.is_err() {
+            api.cublasDestroy_v2(handle)?;
+        }
+        Ok(set_up.map(|()| handle)?)
+    }
+}

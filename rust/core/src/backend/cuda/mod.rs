@@ -1,0 +1,135 @@
+//! The CUDA backend, and the only code that knows cudarc. This file finds the driver and starts it.
+
+#[macro_use]
+mod symbols;
+
+mod blas;
+mod cublas;
+mod driver;
+mod elementwise;
+mod gpu;
+mod hardware;
+pub mod nvrtc;
+mod queue;
+mod search;
+mod slabs;
+
+use super::Backend;
+use crate::settings::Settings;
+use crate::{Error, Result};
+use cublas::Cublas;
+use cudarc::driver::sys::CUresult;
+use driver::Driver;
+use once_cell::sync::OnceCell;
+use search::Search;
+use std::path::PathBuf;
+
+const INSTALL_DRIVER: &str = "Install NVIDIA's driver, version 525 or newer; in a container, pass the GPU in as well.";
+
+/// A driver that works and shows at least one GPU.
+pub struct Cuda {
+    driver: Driver,
+    path: PathBuf,
+    /// As 1000 * major + 10 * minor.
+    version: i32,
+    count: usize,
+    search: Search,
+    /// The `ferrule.memory.mapped` setting.
+    may_map: bool,
+    cublas: OnceCell<Result<(Cublas, PathBuf)>>,
+}
+
+/// The driver, or the reason to believe that no GPU is visible.
+pub struct Discovery(Result<&'static Cuda>);
+
+impl Discovery {
+    /// Fails if a GPU is visible but cannot be used.
+    pub fn run(settings: &Settings) -> Result<Self> {
+        let absent = |reason: String| Ok(Self(Err(error!(Unavailable, "no NVIDIA GPU is visible: {reason}"))));
+        let no_driver = |cause: String| match hardware::visible_gpu() {
+            Some(gpu) => Err(unusable(&format!("{gpu} is present, but {cause}"))),
+            None => absent(format!("{cause}\n{INSTALL_DRIVER}")),
+        };
+        if let Some(reason) = hardware::all_hidden() {
+            return absent(reason);
+        }
+        let search = Search::new(settings);
+        let found = match search.for_driver().load(&["libcuda.so.1".into()], None) {
+            Ok(found) => found,
+            Err(error) => return no_driver(error.to_string()),
+        };
+        let (driver, path) = (Driver::bind(found.library), found.path);
+        let (mut version, mut count) = (0, 0);
+        // SAFETY: the calls write only the two locals.
+        let started = unsafe {
+            (driver.cuInit(0))
+                .and_then(|()| driver.cuDriverGetVersion(&raw mut version))
+                .and_then(|()| driver.cuDeviceGetCount(&raw mut count))
+        };
+        match started.map_err(|failure| (failure.status, Error::from(failure))) {
+            Err((status, error)) if status == Some(CUresult::CUDA_ERROR_STUB_LIBRARY as u32) => {
+                return no_driver(format!("{} is the toolkit's stub, not a driver: {error}", path.display()));
+            }
+            Err((status, error)) if status != Some(CUresult::CUDA_ERROR_NO_DEVICE as u32) => {
+                return Err(unusable(&format!("the driver does not start: {error}")));
+            }
+            _ if count > 0 => {}
+            _ => {
+                let undriven = hardware::undriven_gpu().map(|gpu| unusable(&format!("no driver runs {gpu}")));
+                return undriven.map_or_else(|| absent("the driver shows none".into()), Err);
+            }
+        }
+        if version < 12000 {
+            return Err(unusable(&format!("the driver is for CUDA {}, and 12 is needed", version_text(version))));
+        }
+        let may_map = settings.parsed("ferrule.memory.mapped")?.unwrap_or(true);
+        let cuda = Cuda { driver, path, version, count: count as usize, search, may_map, cublas: OnceCell::new() };
+        Ok(Self(Ok(Box::leak(Box::new(cuda)))))
+    }
+
+    pub fn cuda(&self) -> Result<&'static Cuda> {
+        self.0.clone()
+    }
+}
+
+fn unusable(cause: &str) -> Error {
+    error!(Unavailable, "the GPU is unusable: {cause}\n{INSTALL_DRIVER} Or choose the CPU: -Dferrule.device=cpu")
+}
+
+fn version_text(version: i32) -> String {
+    format!("{}.{}", version / 1000, version % 1000 / 10)
+}
+
+/// The major versions of the toolkit's libraries that can run on a driver, best first.
+fn majors(cuda: Option<&Cuda>) -> &'static [u32] {
+    if cuda.is_some_and(|cuda| cuda.version < 13000) { &[12] } else { &[13, 12] }
+}
+
+impl Cuda {
+    pub fn count(&self) -> usize {
+        self.count
+    }
+
+    pub fn open(&'static self, ordinal: usize) -> Result<&'static dyn Backend> {
+        Ok(Box::leak(Box::new(gpu::Gpu::open(self, ordinal)?)))
+    }
+
+    pub fn describe_driver(&self) -> String {
+        describe(&format!("{}, for CUDA {}", self.path.display(), version_text(self.version)), &self.driver.missing())
+    }
+
+    fn cublas(&self) -> Result<&Cublas> {
+        let loaded = self.cublas.get_or_init(|| cublas::load(&self.search, majors(Some(self))));
+        loaded.as_ref().map(|(cublas, _)| cublas).map_err(Clone::clone)
+    }
+}
+
+fn describe(library: &str, missing: &[&str]) -> String {
+    if missing.is_empty() { library.into() } else { format!("{library}, without {}", missing.join(", ")) }
+}
+
+/// Where each of the toolkit's libraries is, or why it is not to be had.
+pub fn describe_libraries(cuda: Option<&Cuda>, settings: &Settings) -> Vec<(&'static str, Result<String>)> {
+    let cublas = cublas::load(&Search::new(settings), majors(cuda));
+    vec![("cuBLAS", cublas.map(|(cublas, path)| describe(&path.to_string_lossy(), &cublas.missing())))]
+}

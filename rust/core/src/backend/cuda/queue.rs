@@ -1,0 +1,152 @@
+//! CUDA streams and events.
+
+use super::driver::unless;
+use super::gpu::{Gpu, Shared};
+use super::{blas, cublas, elementwise};
+use crate::Result;
+use crate::backend::{EventPurpose, Op, Queue, Signal, concrete};
+use cudarc::cublas::sys::cublasContext;
+use cudarc::driver::sys::CUresult::CUDA_ERROR_NOT_READY;
+use cudarc::driver::sys::{CUevent, CUevent_flags, CUstream, CUstream_flags};
+use std::ptr::null_mut;
+use std::sync::atomic::AtomicPtr;
+use std::sync::atomic::Ordering::Relaxed;
+
+pub struct CudaQueue {
+    gpu: &'static Gpu,
+    stream: Shared<CUstream>,
+    /// This stream's own cuBLAS handle, or null. The caller's lock orders access to it.
+    blas: AtomicPtr<cublasContext>,
+}
+
+impl CudaQueue {
+    pub fn new(gpu: &'static Gpu) -> Result<Self> {
+        // Other libraries' work on the legacy default stream must not stall ours.
+        let (mut stream, flags) = (null_mut(), CUstream_flags::CU_STREAM_NON_BLOCKING as u32);
+        // SAFETY: the call writes only the local.
+        gpu.with(|driver| Ok(unsafe { driver.cuStreamCreate(&raw mut stream, flags) }?))?;
+        Ok(Self { gpu, stream: Shared(stream), blas: AtomicPtr::default() })
+    }
+
+    /// cuBLAS reports a lost context as a failure of its own, so the driver is asked for the real cause.
+    fn true_cause<T>(&self, result: Result<T>) -> Result<T> {
+        result.map_err(|error| self.is_idle().err().unwrap_or(error))
+    }
+}
+
+impl Drop for CudaQueue {
+    fn drop(&mut self) {
+        // SAFETY: the stream is ours. This fails only on a lost context, where there is nothing left to free.
+        let _ = self.gpu.with(|driver| Ok(unsafe { driver.cuStreamDestroy_v2(self.stream.0) }?));
+    }
+}
+
+impl Queue for CudaQueue {
+    unsafe fn run(&self, op: &Op) -> Result<()> {
+        let (gpu, stream) = (self.gpu, self.stream.0);
+        // SAFETY: the caller vouches for the addresses.
+        gpu.with(|driver| unsafe {
+            match *op {
+                Op::Copy { to, from, bytes } => Ok(driver.cuMemcpyAsync(to, from, bytes as usize, stream)?),
+                Op::Fill { to, bits } => elementwise::fill(gpu, stream, to, bits),
+                Op::Convert { to, from } => elementwise::convert(gpu, stream, to, from),
+                Op::Blas(ref routine) => self.true_cause(blas::run(gpu.cuda.cublas()?, self.blas.load(Relaxed), routine)),
+            }
+        })
+    }
+
+    unsafe fn write(&self, to: u64, bytes: &[u8]) -> Result<()> {
+        // SAFETY: the caller vouches for the target. The driver copies up to 64 KiB of pageable memory into its
+        // command queue before it returns, without waiting for the stream.
+        self.gpu.with(|driver| Ok(unsafe { driver.cuMemcpyHtoDAsync_v2(to, bytes.as_ptr().cast(), bytes.len(), self.stream.0) }?))
+    }
+
+    fn blas_workspace_bytes(&self) -> u64 {
+        // The sizes that NVIDIA recommends.
+        if self.gpu.properties.compute_capability.0 >= 9 { 32 << 20 } else { 4 << 20 }
+    }
+
+    unsafe fn set_blas_workspace(&self, address: Option<u64>) -> Result<()> {
+        let (api, bytes) = (self.gpu.cuda.cublas()?, self.blas_workspace_bytes());
+        // SAFETY: the handle is ours, and the caller vouches for the workspace.
+        self.true_cause(self.gpu.with(|_| unsafe {
+            let old = self.blas.swap(null_mut(), Relaxed);
+            if !old.is_null() {
+                api.cublasDestroy_v2(old)?;
+            }
+            if let Some(address) = address {
+                self.blas.store(cublas::open(api, self.stream.0, address, bytes)?, Relaxed);
+            }
+            Ok(())
+        }))
+    }
+
+    fn record(&self, event: &dyn Signal) -> Result<()> {
+        // SAFETY: both handles are live.
+        self.gpu.with(|driver| Ok(unsafe { driver.cuEventRecord(concrete::<CudaEvent>(event).event.0, self.stream.0) }?))
+    }
+
+    fn wait(&self, event: &dyn Signal) -> Result<()> {
+        // SAFETY: both handles are live.
+        self.gpu.with(|driver| Ok(unsafe { driver.cuStreamWaitEvent(self.stream.0, concrete::<CudaEvent>(event).event.0, 0) }?))
+    }
+
+    fn is_idle(&self) -> Result<bool> {
+        // SAFETY: the stream is live.
+        self.gpu.with(|driver| unless(CUDA_ERROR_NOT_READY, unsafe { driver.cuStreamQuery(self.stream.0) }))
+    }
+
+    fn synchronize(&self) -> Result<()> {
+        // SAFETY: the stream is live.
+        self.gpu.with(|driver| Ok(unsafe { driver.cuStreamSynchronize(self.stream.0) }?))
+    }
+
+    fn raw(&self) -> Result<u64> {
+        Ok(self.stream.0 as u64)
+    }
+}
+
+pub struct CudaEvent {
+    gpu: &'static Gpu,
+    event: Shared<CUevent>,
+}
+
+impl CudaEvent {
+    pub fn new(gpu: &'static Gpu, purpose: EventPurpose) -> Result<Self> {
+        let flags = match purpose {
+            EventPurpose::Ordering => CUevent_flags::CU_EVENT_DISABLE_TIMING,
+            EventPurpose::Timing => CUevent_flags::CU_EVENT_BLOCKING_SYNC,
+        };
+        let mut event = null_mut();
+        // SAFETY: the call writes only the local.
+        gpu.with(|driver| Ok(unsafe { driver.cuEventCreate(&raw mut event, flags as u32) }?))?;
+        Ok(Self { gpu, event: Shared(event) })
+    }
+}
+
+impl Drop for CudaEvent {
+    fn drop(&mut self) {
+        // SAFETY: the event is ours, and the driver keeps a pending one until it is done. This fails only on a
+        // lost context, where there is nothing left to free.
+        let _ = self.gpu.with(|driver| Ok(unsafe { driver.cuEventDestroy_v2(self.event.0) }?));
+    }
+}
+
+impl Signal for CudaEvent {
+    fn is_done(&self) -> Result<bool> {
+        // SAFETY: the event is live.
+        self.gpu.with(|driver| unless(CUDA_ERROR_NOT_READY, unsafe { driver.cuEventQuery(self.event.0) }))
+    }
+
+    fn wait(&self) -> Result<()> {
+        // SAFETY: the event is live.
+        self.gpu.with(|driver| Ok(unsafe { driver.cuEventSynchronize(self.event.0) }?))
+    }
+
+    fn nanos_since(&self, start: &dyn Signal) -> Result<i64> {
+        let (mut milliseconds, start) = (0.0, concrete::<Self>(start).event.0);
+        // SAFETY: both events are live, and the call writes only the local.
+        self.gpu.with(|driver| Ok(unsafe { driver.cuEventElapsedTime(&raw mut milliseconds, start, self.event.0) }?))?;
+        Ok((f64::from(milliseconds) * 1e6) as i64)
+    }
+}

@@ -1,0 +1,143 @@
+//! A GPU's slabs: mapped side by side where the virtual memory API exists, plain elsewhere, or pinned on the host.
+
+use super::driver::{Driver, unless};
+use super::gpu::Gpu;
+use crate::Result;
+use crate::backend::{Backend, SlabSource};
+use cudarc::driver::sys::*;
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+/// The mapped slabs of all of a GPU's pools, and the other GPUs that may read them.
+#[derive(Default)]
+pub struct Mappings {
+    slabs: BTreeMap<u64, usize>,
+    readers: Vec<CUdevice>,
+}
+
+fn location(device: CUdevice) -> CUmemLocation {
+    CUmemLocation { type_: CUmemLocationType::CU_MEM_LOCATION_TYPE_DEVICE, id: device }
+}
+
+fn memory_kind(device: CUdevice) -> CUmemAllocationProp {
+    // SAFETY: zero is a valid value of every field, and is what the driver wants in the unused ones.
+    let blank = unsafe { std::mem::zeroed() };
+    CUmemAllocationProp { type_: CUmemAllocationType::CU_MEM_ALLOCATION_TYPE_PINNED, location: location(device), ..blank }
+}
+
+/// # Safety
+/// The range must be one mapped slab.
+unsafe fn allow(driver: &Driver, address: u64, bytes: usize, device: CUdevice) -> Result<()> {
+    let access = CUmemAccessDesc { location: location(device), flags: CUmemAccess_flags::CU_MEM_ACCESS_FLAGS_PROT_READWRITE };
+    // SAFETY: the caller's promise.
+    Ok(unsafe { driver.cuMemSetAccess(address, bytes, &raw const access, 1) }?)
+}
+
+/// The unit of mapping, if the driver can map.
+pub fn granularity(driver: &Driver, device: CUdevice) -> Option<u64> {
+    const NEEDED: [&str; 6] = ["cuMemAddressReserve", "cuMemCreate", "cuMemRelease", "cuMemMap", "cuMemUnmap", "cuMemSetAccess"];
+    let (mut bytes, option) = (0, CUmemAllocationGranularity_flags::CU_MEM_ALLOC_GRANULARITY_RECOMMENDED);
+    // SAFETY: the call writes only the local.
+    unsafe { driver.cuMemGetAllocationGranularity(&raw mut bytes, &memory_kind(device), option) }.ok()?;
+    let complete = !driver.missing().iter().any(|name| NEEDED.contains(name));
+    Some(bytes as u64).filter(|&bytes| complete && bytes.is_power_of_two() && bytes <= crate::memory::SLAB)
+}
+
+/// Opens `owner`'s memory, present and future, to `reader`. Plain and mapped memory each have their own switch.
+pub fn admit(owner: &Gpu, reader: &Gpu) -> Result<bool> {
+    let (mut mappings, mut possible) = (owner.mappings.lock(), 0);
+    if mappings.readers.contains(&reader.device) {
+        return Ok(true);
+    }
+    // SAFETY: the calls name live devices and contexts, and slabs that the lock keeps mapped.
+    reader.with(|driver| unsafe {
+        driver.cuDeviceCanAccessPeer(&raw mut possible, reader.device, owner.device)?;
+        if possible != 0 {
+            unless(CUresult::CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED, driver.cuCtxEnablePeerAccess(owner.context()?, 0))?;
+            mappings.slabs.iter().try_for_each(|(&address, &bytes)| allow(driver, address, bytes, reader.device))?;
+            mappings.readers.push(reader.device);
+        }
+        Ok(possible != 0)
+    })
+}
+
+pub struct DeviceSlabs {
+    gpu: &'static Gpu,
+    mapped: bool,
+}
+
+impl DeviceSlabs {
+    pub fn new(gpu: &'static Gpu) -> Self {
+        Self { gpu, mapped: false }
+    }
+
+    fn map(&self, driver: &Driver, at: u64, bytes: usize) -> Result<()> {
+        let (device, mut memory, mut mappings) = (self.gpu.device, 0, self.gpu.mappings.lock());
+        // SAFETY: the pool asks only for holes of the window.
+        unsafe {
+            driver.cuMemCreate(&raw mut memory, bytes, &memory_kind(device), 0)?;
+            let mapped = driver.cuMemMap(at, bytes, 0, memory, 0);
+            // The mapping alone now keeps the memory, so unmapping frees it.
+            let released = driver.cuMemRelease(memory);
+            mapped?;
+            let mut users = [device].into_iter().chain(mappings.readers.iter().copied());
+            let ready = released.map_err(Into::into).and_then(|()| users.try_for_each(|user| allow(driver, at, bytes, user)));
+            if ready.is_err() {
+                driver.cuMemUnmap(at, bytes)?;
+                return ready;
+            }
+        }
+        mappings.slabs.insert(at, bytes);
+        Ok(())
+    }
+}
+
+impl SlabSource for DeviceSlabs {
+    fn window(&mut self) -> Result<Option<Range<u64>>> {
+        // Twice the memory leaves room for the holes between live slabs.
+        let (mut start, bytes) = (0, (2 * self.gpu.properties.total_memory).next_multiple_of(crate::memory::SLAB));
+        // SAFETY: the call writes only the local.
+        let reserve = |driver: &Driver| Ok(unsafe { driver.cuMemAddressReserve(&raw mut start, bytes as usize, 0, 0, 0) }.is_ok());
+        self.mapped = self.gpu.maps && self.gpu.with(reserve)?;
+        Ok(self.mapped.then_some(start..start + bytes))
+    }
+
+    fn available(&self) -> Result<u64> {
+        self.gpu.free_memory()
+    }
+
+    fn acquire(&mut self, at: Option<u64>, bytes: u64) -> Result<u64> {
+        let mut address = at.unwrap_or(0);
+        self.gpu.with(|driver| match at {
+            Some(at) => self.map(driver, at, bytes as usize),
+            // SAFETY: the call writes only the local.
+            None => Ok(unsafe { driver.cuMemAlloc_v2(&raw mut address, bytes as usize) }?),
+        })?;
+        Ok(address)
+    }
+
+    unsafe fn release(&mut self, address: u64, bytes: u64) -> Result<()> {
+        let mut mappings = self.gpu.mappings.lock();
+        // SAFETY: the slab is ours and unused.
+        self.gpu.with(|driver| Ok(unsafe { if self.mapped { driver.cuMemUnmap(address, bytes as usize) } else { driver.cuMemFree_v2(address) } }?))?;
+        mappings.slabs.remove(&address);
+        Ok(())
+    }
+}
+
+/// Host memory that every GPU can reach, at the address that the host uses.
+pub struct PinnedSlabs(pub &'static Gpu);
+
+impl SlabSource for PinnedSlabs {
+    fn acquire(&mut self, _: Option<u64>, bytes: u64) -> Result<u64> {
+        let (mut address, flags) = (std::ptr::null_mut(), CU_MEMHOSTALLOC_PORTABLE | CU_MEMHOSTALLOC_DEVICEMAP);
+        // SAFETY: the call writes only the local.
+        self.0.with(|driver| Ok(unsafe { driver.cuMemHostAlloc(&raw mut address, bytes as usize, flags) }?))?;
+        Ok(address as u64)
+    }
+
+    unsafe fn release(&mut self, address: u64, _: u64) -> Result<()> {
+        // SAFETY: the slab is ours and unused.
+        self.0.with(|driver| Ok(unsafe { driver.cuMemFreeHost(address as *mut _) }?))
+    }
+}

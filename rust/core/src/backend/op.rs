@@ -1,0 +1,89 @@
+//! Work as plain data, so that a backend can run it at once, queue it or record it.
+
+use crate::element::DataType;
+
+/// Elements at `address + (row * row_stride + column * column_stride) * size`. A vector is one column.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Grid {
+    pub address: u64,
+    pub dtype: DataType,
+    pub rows: u64,
+    pub columns: u64,
+    pub row_stride: i64,
+    pub column_stride: i64,
+}
+
+impl Grid {
+    /// A vector of neighbouring elements.
+    pub fn packed(address: u64, dtype: DataType, length: u64) -> Self {
+        Self { address, dtype, rows: length, columns: 1, row_stride: 1, column_stride: 1 }
+    }
+
+    pub fn len(&self) -> u64 {
+        self.rows * self.columns
+    }
+
+    pub fn transposed(self) -> Self {
+        let Self { rows, columns, row_stride, column_stride, .. } = self;
+        Self { rows: columns, columns: rows, row_stride: column_stride, column_stride: row_stride, ..self }
+    }
+
+    pub fn block(self, row: u64, column: u64, rows: u64, columns: u64) -> Self {
+        let offset = row as i64 * self.row_stride + column as i64 * self.column_stride;
+        let address = self.address.wrapping_add_signed(offset * self.dtype.size() as i64);
+        Self { address, rows, columns, ..self }
+    }
+
+    /// Whether going down a column is the short step through memory.
+    pub fn runs_down(&self) -> bool {
+        self.columns == 1 || (self.rows > 1 && self.row_stride.abs() <= self.column_stride.abs())
+    }
+
+    /// Whether the columns lie one after another with no gaps.
+    pub fn is_packed(&self) -> bool {
+        (self.rows == 1 || self.row_stride == 1) && (self.columns == 1 || self.column_stride == self.rows as i64)
+    }
+}
+
+/// One piece of work. No operand is empty.
+///
+/// The output of `Fill` and `Convert` runs down its columns, and is one column where that is possible.
+#[derive(Clone, Debug)]
+pub enum Op {
+    /// Between any two of this device's memory, pinned memory and the memory of a GPU that admits this one.
+    Copy { to: u64, from: u64, bytes: u64 },
+    /// Sets each element to the low bits of `bits`.
+    Fill { to: Grid, bits: u64 },
+    /// A strided copy that casts, by the rules of `element::convert`.
+    Convert { to: Grid, from: Grid },
+    /// BLAS on operands that are all FP32 or all FP64.
+    Blas(Routine),
+}
+
+/// A BLAS call. Each matrix has a stride of 1 in one direction. With a `beta` of 0 the output is not read.
+#[derive(Clone, Debug)]
+pub enum Routine {
+    /// `c` has a row stride of 1.
+    Gemm { alpha: f64, a: Grid, b: Grid, beta: f64, c: Grid },
+    Gemv { alpha: f64, a: Grid, x: Grid, beta: f64, y: Grid },
+    Axpy { alpha: f64, x: Grid, y: Grid },
+    /// `x` is a vector, or a matrix that runs down its columns.
+    Scal { alpha: f64, x: Grid },
+    /// `result` is the address of one element, in device or pinned memory.
+    Dot { x: Grid, y: Grid, result: u64 },
+    Nrm2 { x: Grid, result: u64 },
+}
+
+impl Routine {
+    /// The type of the operands.
+    pub fn dtype(&self) -> DataType {
+        match self {
+            Self::Gemm { a: first, .. }
+            | Self::Gemv { a: first, .. }
+            | Self::Axpy { x: first, .. }
+            | Self::Scal { x: first, .. }
+            | Self::Dot { x: first, .. }
+            | Self::Nrm2 { x: first, .. } => first.dtype,
+        }
+    }
+}

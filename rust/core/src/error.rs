@@ -1,0 +1,75 @@
+//! The one error type.
+
+/// What a caller can do about an error. Each kind is one exception class in Java.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    /// Arguments that do not fit each other.
+    Argument,
+    /// A range that is not inside its array.
+    Bounds,
+    /// A resource that is closed, or otherwise in the wrong state.
+    State,
+    /// Something that this device, type or array does not do.
+    Unsupported,
+    /// A driver, library or GPU that is missing or unusable.
+    Unavailable,
+    /// No memory. Work can go on.
+    OutOfMemory,
+    /// The device is lost until the process ends.
+    Fatal,
+    /// Any other failure of the driver or a library.
+    Backend,
+}
+
+/// A failure, with a message that gives the cause and the numbers.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{}", .0.1)]
+pub struct Error(Box<(Kind, String)>);
+
+/// The result of anything that can fail.
+pub type Result<T> = std::result::Result<T, Error>;
+
+impl Error {
+    /// An error of the given kind.
+    #[cold]
+    pub fn new(kind: Kind, message: String) -> Self {
+        Self(Box::new((kind, message)))
+    }
+
+    /// What sort of failure this is.
+    pub fn kind(&self) -> Kind {
+        self.0.0
+    }
+}
+
+/// Whether `result` failed for want of memory.
+pub(crate) fn ran_out<T>(result: &Result<T>) -> bool {
+    result.as_ref().is_err_and(|error| error.kind() == Kind::OutOfMemory)
+}
+
+/// Runs `call`, and makes an error of a panic.
+#[inline]
+pub fn catch_panic<T>(call: impl FnOnce() -> Result<T>) -> Result<T> {
+    std::panic::catch_unwind(std::panic::AssertUnwindSafe(call)).unwrap_or_else(|panic| {
+        let text = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
+        Err(Error::new(Kind::Backend, format!("a fault in Ferrule itself: {}", text.unwrap_or("a panic"))))
+    })
+}
+
+/// Makes an [`Error`] from the name of a [`Kind`] and a format string.
+#[macro_export]
+macro_rules! error {
+    ($kind:ident, $($message:tt)+) => {
+        $crate::Error::new($crate::Kind::$kind, format!($($message)+))
+    };
+}
+
+/// Returns an [`error!`] unless the condition holds.
+#[macro_export]
+macro_rules! ensure {
+    ($condition:expr, $($error:tt)+) => {
+        if !$condition {
+            return Err($crate::error!($($error)+));
+        }
+    };
+}

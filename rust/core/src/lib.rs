@@ -1,0 +1,42 @@
+//! Device memory, arrays, constants and BLAS, on NVIDIA GPUs and on the CPU. It knows nothing of Java.
+//!
+//! | Module | Job |
+//! |---|---|
+//! | [`runtime`] | Finds the devices and picks the default one, by the [`settings`]. [`doctor`] explains it. |
+//! | [`device`] | One processor: its health, its streams and its pools. |
+//! | [`stream`] | Queues work, and orders each use of a buffer after the uses that it depends on. |
+//! | [`memory`] | The sub-allocator, and the buffers that it hands out. |
+//! | [`array`](mod@array) | Checked views of buffers; copies, casts and fills between them. |
+//! | [`transfer`] | Copies to and from host memory. |
+//! | [`blas`] | Checks BLAS calls and reduces them to what a backend runs. |
+//! | [`constants`] | The cache of read-only arrays. |
+//! | [`handle`] | Checked integer names for resources, for callers in other languages. |
+//! | `backend` | The seam to CUDA and to the CPU. Everything above it is written once. |
+//!
+//! Devices and streams live as long as the process, so they are `&'static`, and nothing is freed at exit.
+
+#[macro_use]
+pub mod error;
+pub mod element;
+
+pub mod array;
+mod backend;
+pub mod blas;
+pub mod constants;
+mod crew;
+pub mod device;
+pub mod doctor;
+pub mod handle;
+pub mod memory;
+pub mod runtime;
+pub mod settings;
+pub mod stream;
+pub mod transfer;
+
+#[cfg(test)]
+mod tests;
+
+pub use backend::Properties;
+pub use backend::cuda::nvrtc::Compiler;
+pub use error::{Error, Kind, Result};
+pub use triomphe::Arc;

@@ -1,0 +1,185 @@
+//! A typed run of memory, freed when the last reference to it goes.
+
+use super::foreign::Foreign;
+use super::{Account, Block, Pool, Ready, Request, Space};
+use crate::device::Device;
+use crate::element::DataType;
+use crate::stream::{Mark, Stream, Usage};
+use crate::{Arc, Error, Kind, Result};
+
+/// Elements of one type, on a device or pinned on the host.
+pub struct Buffer {
+    pub(super) device: &'static Device,
+    pub(super) space: Space,
+    pub(super) address: u64,
+    pub(super) dtype: DataType,
+    pub(super) length: u64,
+    pub(super) read_only: bool,
+    pub(super) usage: Usage,
+    pub(super) backing: Backing,
+}
+
+pub(super) enum Backing {
+    Counted(&'static Account, Block),
+    Uncounted(&'static Pool, Block),
+    Foreign(Foreign),
+}
+
+/// Who frees a buffer's memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Ownership {
+    /// It goes back to one of our pools.
+    Pooled,
+    /// We call the deleter that came with it.
+    Owned,
+    /// Somebody else does.
+    Borrowed,
+}
+
+impl Buffer {
+    /// An uninitialised buffer for a user, counted in the statistics and under the limit.
+    #[inline]
+    pub fn allocate(stream: &'static Stream, space: Space, dtype: DataType, length: u64) -> Result<Arc<Self>> {
+        let device = stream.device();
+        let account = device.memory().account(space);
+        let request = request(stream, space, dtype.bytes(length)?, true);
+        // Nothing is worth waiting for or giving up if the request is larger than the whole limit.
+        let block = if request.bytes > account.pool.limit() {
+            device.checked(|| account.take(request))
+        } else {
+            device.with_relief(|| account.take(request))
+        };
+        let block = block.map_err(|error| explain(error, device, space, request.bytes))?;
+        Ok(Arc::new(Self::pooled(stream, space, dtype, length, block, Backing::Counted(account, block))))
+    }
+
+    /// An uninitialised device buffer for our own use.
+    pub(crate) fn allocate_from(
+        pool: &'static Pool,
+        stream: &'static Stream,
+        dtype: DataType,
+        length: u64,
+    ) -> Result<Arc<Self>> {
+        let (device, bytes) = (stream.device(), dtype.bytes(length)?);
+        let buffer = device.with_relief(|| Self::take(pool, stream, Space::Device, dtype, length));
+        buffer.map(Arc::new).map_err(|error| explain(error, device, Space::Device, bytes))
+    }
+
+    /// One try at a buffer for our own use, which the host may touch at once if it is pinned.
+    pub(crate) fn take(
+        pool: &'static Pool,
+        stream: &'static Stream,
+        space: Space,
+        dtype: DataType,
+        length: u64,
+    ) -> Result<Self> {
+        let block = pool.take(request(stream, space, dtype.bytes(length)?, false))?;
+        Ok(Self::pooled(stream, space, dtype, length, block, Backing::Uncounted(pool, block)))
+    }
+
+    #[inline]
+    fn pooled(stream: &'static Stream, space: Space, dtype: DataType, length: u64, block: Block, backing: Backing) -> Self {
+        let usage = Usage::after(Mark { stream, tick: block.tick });
+        Self { device: stream.device(), space, address: block.start, dtype, length, read_only: false, usage, backing }
+    }
+
+    /// Refuses all later writes. Nobody else may have the buffer yet.
+    pub(crate) fn freeze(buffer: &mut Arc<Self>) {
+        Arc::get_mut(buffer).expect("a buffer that is not shared yet").read_only = true;
+    }
+
+    /// The device that it is on, or was pinned for.
+    pub fn device(&self) -> &'static Device {
+        self.device
+    }
+
+    /// The address of the first element.
+    pub fn address(&self) -> u64 {
+        self.address
+    }
+
+    /// The type of the elements.
+    pub fn dtype(&self) -> DataType {
+        self.dtype
+    }
+
+    /// The number of elements.
+    pub fn length(&self) -> u64 {
+        self.length
+    }
+
+    /// The size of the elements together.
+    pub fn bytes(&self) -> u64 {
+        self.length * self.dtype.size()
+    }
+
+    /// Whether writes are refused.
+    pub fn is_read_only(&self) -> bool {
+        self.read_only
+    }
+
+    /// Who frees the memory.
+    pub fn ownership(&self) -> Ownership {
+        match &self.backing {
+            Backing::Foreign(foreign) => foreign.ownership(),
+            _ => Ownership::Pooled,
+        }
+    }
+
+    /// Waits for all queued work that reads or writes the buffer.
+    pub fn wait(&self) -> Result<()> {
+        self.device.checked(|| self.usage.wait(true))
+    }
+
+    pub(crate) fn space(&self) -> Space {
+        self.space
+    }
+
+    /// Whether the host can read and write the memory in place.
+    pub fn is_on_host(&self) -> bool {
+        self.space == Space::Pinned || !self.device.is_gpu()
+    }
+
+    pub(crate) fn usage(&self) -> &Usage {
+        &self.usage
+    }
+}
+
+impl Drop for Buffer {
+    #[inline]
+    fn drop(&mut self) {
+        let bytes = self.bytes();
+        let marks = self.usage.outstanding();
+        match &self.backing {
+            Backing::Counted(account, block) => {
+                account.pool.give(*block, marks, true);
+                account.refund(bytes);
+            }
+            Backing::Uncounted(pool, block) => pool.give(*block, marks, false),
+            Backing::Foreign(foreign) => foreign.delete_after(marks),
+        }
+    }
+}
+
+fn request(stream: &'static Stream, space: Space, bytes: u64, counted: bool) -> Request {
+    let ready = if space == Space::Pinned { Ready::Now } else { Ready::InStreamOrder };
+    Request { stream, bytes, ready, counted }
+}
+
+/// Adds the pool's figures to an out-of-memory error.
+#[cold]
+fn explain(error: Error, device: &Device, space: Space, bytes: u64) -> Error {
+    if error.kind() != Kind::OutOfMemory {
+        return error;
+    }
+    let stats = device.memory().stats(space);
+    let place = if space == Space::Pinned { "pinned host memory for " } else { "" };
+    error!(
+        OutOfMemory,
+        "no room for {bytes} bytes in {place}{device} ({error}): live {} bytes in {} arrays, reserved {}, limit {}",
+        stats.live,
+        stats.allocations.saturating_sub(stats.frees),
+        stats.reserved,
+        stats.limit
+    )
+}

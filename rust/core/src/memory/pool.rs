@@ -1,0 +1,276 @@
+//! The stream-ordered sub-allocator.
+//!
+//! A freed block may still have work queued on it. It goes to the *lane* of the stream that used it last, where
+//! that stream can take it again at once, under a lock of its own. Anyone else gets it from the *shared* set, to
+//! which blocks move when their work is done. A block that several streams were using waits in *deferred*.
+//!
+//! Locks are taken in the order shared, lane, deferred.
+
+use super::free_set::{Block, FreeSet};
+use super::slabs::{Sizes, Slabs};
+use crate::Result;
+use crate::backend::SlabSource;
+use crate::error::ran_out;
+use crate::stream::{Mark, Marks, Stream};
+use crossbeam_utils::CachePadded;
+use parking_lot::Mutex;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
+
+/// When a block must be fit to use.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Ready {
+    /// After the work already queued on the requesting stream.
+    InStreamOrder,
+    /// At once, for the host.
+    Now,
+}
+
+pub struct Pool {
+    alignment: u64,
+    /// By stream id.
+    lanes: boxcar::Vec<CachePadded<Mutex<Lane>>>,
+    shared: Mutex<Shared>,
+    deferred: Mutex<Vec<(Block, Marks)>>,
+    limit: AtomicU64,
+    /// These three are kept outside the lock so that reading them never waits.
+    reserved: AtomicU64,
+    peak_reserved: AtomicU64,
+    grown: AtomicU64,
+}
+
+#[derive(Default)]
+struct Lane {
+    free: FreeSet,
+    /// The stream, once the lane has held a block.
+    stream: Option<&'static Stream>,
+    counts: Counts,
+}
+
+/// How many counted blocks were taken and given back.
+#[derive(Clone, Copy, Default)]
+pub struct Counts {
+    pub taken: u64,
+    pub given: u64,
+}
+
+struct Shared {
+    free: FreeSet,
+    slabs: Slabs,
+}
+
+#[derive(Clone, Copy)]
+pub struct Request {
+    pub stream: &'static Stream,
+    pub bytes: u64,
+    pub ready: Ready,
+    /// Whether it shows in [`Pool::counts`].
+    pub counted: bool,
+}
+
+impl Pool {
+    pub fn new(source: Box<dyn SlabSource>, sizes: Sizes, limit: u64) -> Self {
+        Self {
+            alignment: sizes.alignment,
+            lanes: boxcar::Vec::new(),
+            shared: Mutex::new(Shared { free: FreeSet::default(), slabs: Slabs::new(source, sizes) }),
+            deferred: Mutex::default(),
+            limit: AtomicU64::new(limit),
+            reserved: AtomicU64::new(0),
+            peak_reserved: AtomicU64::new(0),
+            grown: AtomicU64::new(0),
+        }
+    }
+
+    /// The size of the block that holds `bytes`.
+    pub fn padded(&self, bytes: u64) -> u64 {
+        (bytes.max(1) + self.alignment - 1) & !(self.alignment - 1)
+    }
+
+    /// Takes a block. Its `tick` is the one on the requesting stream after which it may be used.
+    #[inline]
+    pub fn take(&self, request: Request) -> Result<Block> {
+        let request = Request { bytes: self.padded(request.bytes), ..request };
+        let by_tick = if request.ready == Ready::Now { request.stream.completed() } else { u64::MAX };
+        let lane = self.lane(request.stream);
+        let mut own = lane.lock();
+        let block = match own.free.take(request.bytes, by_tick) {
+            Some(block) => block,
+            None => {
+                drop(own);
+                let block = self.take_elsewhere(request)?;
+                own = lane.lock();
+                block
+            }
+        };
+        own.counts.taken += u64::from(request.counted);
+        Ok(block)
+    }
+
+    /// Gives back a block that is in use until `marks`, of which there is at least one. It never waits.
+    #[inline]
+    pub fn give(&self, block: Block, marks: &[Mark], counted: bool) {
+        let mut pending = marks.iter().filter(|mark| !mark.is_done());
+        let last = *pending.next().unwrap_or(&marks[0]);
+        let mut lane = self.lane(last.stream).lock();
+        lane.counts.given += u64::from(counted);
+        if pending.next().is_some() {
+            self.deferred.lock().push((block, Marks::from_slice(marks)));
+        } else {
+            lane.stream = Some(last.stream);
+            lane.free.give(Block { tick: last.tick, ..block });
+        }
+    }
+
+    /// Waits for pending frees and releases every slab that is then idle.
+    pub fn trim(&self) -> Result<()> {
+        self.defer_lanes().iter().try_for_each(Mark::wait)?;
+        let mut shared = self.shared.lock();
+        self.collect(&mut shared.free, None)?;
+        self.shrink(&mut shared)
+    }
+
+    pub fn limit(&self) -> u64 {
+        self.limit.load(Relaxed)
+    }
+
+    pub fn set_limit(&self, bytes: u64) {
+        self.limit.store(bytes, Relaxed);
+    }
+
+    pub fn reserved(&self) -> u64 {
+        self.reserved.load(Relaxed)
+    }
+
+    pub fn peak_reserved(&self) -> u64 {
+        self.peak_reserved.load(Relaxed)
+    }
+
+    /// The bytes of all the slabs that were ever taken.
+    pub fn grown(&self) -> u64 {
+        self.grown.load(Relaxed)
+    }
+
+    pub fn counts(&self) -> Counts {
+        self.lanes.iter().map(|(_, lane)| lane.lock().counts).fold(Counts::default(), |sum, lane| Counts {
+            taken: sum.taken + lane.taken,
+            given: sum.given + lane.given,
+        })
+    }
+
+    #[inline]
+    fn lane(&self, stream: &Stream) -> &Mutex<Lane> {
+        loop {
+            match self.lanes.get(stream.id()) {
+                Some(lane) => return lane,
+                None => self.lanes.push(CachePadded::default()),
+            };
+        }
+    }
+
+    #[cold]
+    fn take_elsewhere(&self, request: Request) -> Result<Block> {
+        let shared = &mut *self.shared.lock();
+        let result = self.find_or_grow(shared, request);
+        if !ran_out(&result) {
+            return result;
+        }
+        // The lock is kept through the wait, so that what comes free goes to this request and not to a later one.
+        let pending = self.defer_lanes();
+        let mut pause = Duration::from_micros(10);
+        loop {
+            let settled = pending.iter().all(Mark::is_done);
+            self.collect(&mut shared.free, None)?;
+            if let Some(block) = shared.free.take(request.bytes, 0) {
+                return Ok(block);
+            } else if settled {
+                break;
+            }
+            std::thread::sleep(pause);
+            pause = (pause * 2).min(Duration::from_millis(1));
+        }
+        self.shrink(shared)?;
+        let result = self.grow(&mut shared.slabs, &mut shared.free, request.bytes);
+        if result.is_err() {
+            self.shrink(shared)?;
+        }
+        result
+    }
+
+    fn find_or_grow(&self, shared: &mut Shared, request: Request) -> Result<Block> {
+        let Request { stream, bytes, ready, .. } = request;
+        if let Some(block) = shared.free.take(bytes, 0) {
+            return Ok(block);
+        }
+        self.collect(&mut shared.free, (ready == Ready::InStreamOrder).then_some(stream))?;
+        if let Some(block) = shared.free.take(bytes, 0) {
+            return Ok(block);
+        } else if ready == Ready::Now {
+            return self.grow(&mut shared.slabs, &mut shared.free, bytes);
+        }
+        // Idle blocks are good for any stream, so they can merge with this one's pending ones.
+        let mut lane = self.lane(stream).lock();
+        lane.stream = Some(stream);
+        shared.free.extract(|_| true).into_iter().for_each(|block| lane.free.give(block));
+        match lane.free.take(bytes, u64::MAX) {
+            Some(block) => Ok(block),
+            None => self.grow(&mut shared.slabs, &mut lane.free, bytes),
+        }
+    }
+
+    fn grow(&self, slabs: &mut Slabs, free: &mut FreeSet, bytes: u64) -> Result<Block> {
+        let grown = slabs.grow(free, bytes, self.limit());
+        self.grown.fetch_add(slabs.reserved() - self.reserved.swap(slabs.reserved(), Relaxed), Relaxed);
+        self.peak_reserved.fetch_max(slabs.reserved(), Relaxed);
+        grown.map(|()| free.take(bytes, u64::MAX).expect("the pool grew by enough"))
+    }
+
+    fn shrink(&self, shared: &mut Shared) -> Result<()> {
+        let result = shared.slabs.shrink(&mut shared.free);
+        self.reserved.store(shared.slabs.reserved(), Relaxed);
+        result
+    }
+
+    /// Moves every block whose work is done to `idle`, but for those in the lane of `except`.
+    fn collect(&self, idle: &mut FreeSet, except: Option<&Stream>) -> Result<()> {
+        let mut keep = |block| idle.give(Block { tick: 0, ..block });
+        for (_, lane) in self.lanes.iter().filter(|(id, _)| except.is_none_or(|stream| stream.id() != *id)) {
+            let mut lane = lane.lock();
+            if let Some(stream) = lane.stream.filter(|_| !lane.free.is_empty()) {
+                stream.poll()?;
+                let completed = stream.completed();
+                lane.free.extract(|block| block.tick <= completed).into_iter().for_each(&mut keep);
+            }
+        }
+        let mut deferred = self.deferred.lock();
+        last_marks(&deferred).iter().try_for_each(|mark| mark.stream.poll())?;
+        deferred.extract_if(.., |(_, marks)| marks.iter().all(Mark::is_done)).for_each(|(block, _)| keep(block));
+        Ok(())
+    }
+
+    /// Defers all that is in the lanes, where it would keep merging with blocks in newer use, and returns the
+    /// work after which everything freed so far is idle.
+    fn defer_lanes(&self) -> Marks {
+        for (_, lane) in self.lanes.iter() {
+            let mut lane = lane.lock();
+            if let Some(stream) = lane.stream {
+                let marked = |block: Block| (block, Marks::from_elem(Mark { stream, tick: block.tick }, 1));
+                self.deferred.lock().extend(lane.free.extract(|_| true).into_iter().map(marked));
+            }
+        }
+        last_marks(&self.deferred.lock())
+    }
+}
+
+/// For each stream, the last unfinished work that any of the blocks waits for.
+fn last_marks(deferred: &[(Block, Marks)]) -> Marks {
+    let mut last = Marks::new();
+    for mark in deferred.iter().flat_map(|(_, marks)| marks).filter(|mark| !mark.is_done()) {
+        match last.iter_mut().find(|known| known.stream.id() == mark.stream.id()) {
+            Some(known) => known.tick = known.tick.max(mark.tick),
+            None => last.push(*mark),
+        }
+    }
+    last
+}

@@ -1,0 +1,204 @@
+//! Streams: queues of work that look synchronous.
+//!
+//! A stream numbers its work with *ticks*, and each buffer remembers the ticks that last used it. So ordering and
+//! reuse cost no driver call until a second stream, or the host, needs to know.
+//!
+//! A stream is never destroyed. A closed one goes back to its device for the next caller, so whatever still
+//! refers to it stays valid, and there are never more than were once open together.
+
+mod event;
+mod order;
+
+use crate::backend::{EventPurpose, Op, Queue, Signal};
+use crate::device::Device;
+use crate::element::DataType;
+use crate::memory::Buffer;
+use crate::{Arc, Result};
+pub use event::Event;
+pub(crate) use order::{Mark, Marks, Usage, Use};
+use parking_lot::Mutex;
+use std::sync::OnceLock;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::{AcqRel, Acquire};
+
+static STREAMS: boxcar::Vec<OnceLock<Stream>> = boxcar::Vec::new();
+
+/// A queue of work on one device. Any number of threads may use it.
+pub struct Stream {
+    id: usize,
+    device: &'static Device,
+    queue: Box<dyn Queue>,
+    /// Held while work is being queued, and never while the host waits for a GPU.
+    state: Mutex<State>,
+    /// The last tick that is wholly in the queue.
+    submitted: AtomicU64,
+    /// The last tick that is known to be done.
+    completed: AtomicU64,
+    /// What other streams wait for. Recorded under `state`.
+    fence: Box<dyn Signal>,
+    /// An event and the tick that it follows, by which a stream that is never idle shows progress.
+    progress: Mutex<(Box<dyn Signal>, u64)>,
+}
+
+#[derive(Default)]
+struct State {
+    /// For each other stream, by id, the last tick that this one has waited for.
+    follows: Vec<u64>,
+    blas_workspace: Option<Arc<Buffer>>,
+}
+
+impl Stream {
+    pub(crate) fn create(device: &'static Device) -> Result<&'static Self> {
+        let backend = device.backend();
+        let queue = backend.new_queue()?;
+        let fence = backend.new_event(EventPurpose::Ordering)?;
+        let progress = Mutex::new((backend.new_event(EventPurpose::Ordering)?, 0));
+        let (submitted, completed, state) = Default::default();
+        let id = STREAMS.push(OnceLock::new());
+        Ok(STREAMS[id].get_or_init(|| Self { id, device, queue, state, submitted, completed, fence, progress }))
+    }
+
+    /// The stream that has this [`id`](Self::id).
+    pub fn by_id(id: usize) -> Result<&'static Self> {
+        STREAMS.get(id).and_then(OnceLock::get).ok_or_else(|| error!(State, "there is no stream {id}"))
+    }
+
+    /// A small number that no other stream of the process has.
+    pub fn id(&self) -> usize {
+        self.id
+    }
+
+    /// The device that does the work.
+    pub fn device(&self) -> &'static Device {
+        self.device
+    }
+
+    /// The `CUstream`, for other libraries.
+    pub fn raw(&self) -> Result<u64> {
+        self.device.checked(|| self.queue.raw())
+    }
+
+    /// Waits for all that is queued.
+    pub fn synchronize(&self) -> Result<()> {
+        let tick = self.submitted.load(Acquire);
+        self.device.checked(|| self.queue.synchronize())?;
+        self.reached(tick);
+        Ok(())
+    }
+
+    /// Whether all that is queued is done.
+    pub fn is_idle(&self) -> Result<bool> {
+        let tick = self.submitted.load(Acquire);
+        let idle = self.device.checked(|| self.queue.is_idle())?;
+        if idle {
+            self.reached(tick);
+        }
+        Ok(idle)
+    }
+
+    /// Learns, without waiting, how far the stream has got. Repeated calls come to see each tick that is done.
+    pub(crate) fn poll(&self) -> Result<()> {
+        if self.is_idle()? {
+            return Ok(());
+        }
+        let (event, follows) = &mut *self.progress.lock();
+        self.device.checked(|| {
+            if event.is_done()? {
+                self.reached(*follows);
+                let tick = self.submitted.load(Acquire);
+                self.queue.record(&**event)?;
+                *follows = tick;
+            }
+            Ok(())
+        })
+    }
+
+    /// The last tick that is known to be done.
+    pub(crate) fn completed(&self) -> u64 {
+        self.completed.load(Acquire)
+    }
+
+    fn reached(&self, tick: u64) {
+        if self.completed() < tick {
+            self.completed.fetch_max(tick, AcqRel);
+        }
+    }
+
+    /// Queues `op` after all that it depends on.
+    ///
+    /// # Safety
+    /// `op` must touch only the buffers in `uses`, and write only those that say so.
+    pub(crate) unsafe fn submit(&'static self, uses: &[Use<'_>], op: &Op) -> Result<()> {
+        let needs_workspace = matches!(op, Op::Blas(_)) && self.queue.blas_workspace_bytes() > 0;
+        let attempt = |state: &mut State| {
+            if needs_workspace && state.blas_workspace.is_none() {
+                return Ok(false);
+            }
+            // SAFETY: the buffers now carry this tick, so their memory is not reused before it is done.
+            unsafe { self.queue.run(op) }.map(|()| true)
+        };
+        while !self.device.with_relief(|| self.ordered(uses, attempt))? {
+            self.prepare_blas()?;
+        }
+        Ok(())
+    }
+
+    /// Queues a copy of a few kilobytes to `to`, which are read before this returns.
+    ///
+    /// # Safety
+    /// The target must be inside `buffer`.
+    pub(crate) unsafe fn write(&'static self, buffer: &Arc<Buffer>, to: u64, bytes: &[u8]) -> Result<()> {
+        // SAFETY: as in `submit`.
+        let write = |_: &mut State| unsafe { self.queue.write(to, bytes) };
+        self.device.checked(|| self.ordered(&[Use::write(buffer)], write))
+    }
+
+    /// Makes `signal` stand for all that is queued so far.
+    pub(crate) fn record(&self, signal: &dyn Signal) -> Result<()> {
+        self.device.checked(|| self.queue.record(signal))
+    }
+
+    /// Allocating may wait for the device, so it is done outside the lock.
+    fn prepare_blas(&'static self) -> Result<()> {
+        let (pool, bytes) = (&self.device.memory().internal, self.queue.blas_workspace_bytes());
+        let workspace = Buffer::allocate_from(pool, self, DataType::Uint8, bytes)?;
+        let install = |state: &mut State| {
+            if state.blas_workspace.is_none() {
+                // SAFETY: the stream keeps the workspace until `release_blas`.
+                unsafe { self.queue.set_blas_workspace(Some(workspace.address())) }?;
+                state.blas_workspace = Some(workspace.clone());
+            }
+            Ok(())
+        };
+        self.device.with_relief(|| self.ordered(&[Use::write(&workspace)], install))
+    }
+
+    /// Gives back what BLAS holds for this stream. The next BLAS call takes it again.
+    pub(crate) fn release_blas(&'static self) -> Result<()> {
+        let Some(workspace) = self.state.lock().blas_workspace.clone() else { return Ok(()) };
+        // BLAS calls do not mark the workspace, so this one write stands for them all.
+        self.ordered(&[Use::write(&workspace)], |state| {
+            if state.blas_workspace.take_if(|held| Arc::ptr_eq(held, &workspace)).is_none() {
+                return Ok(());
+            }
+            // SAFETY: no workspace is given.
+            unsafe { self.queue.set_blas_workspace(None) }
+        })
+    }
+}
+
+/// The right to use a stream. Dropping it offers the stream to the next caller; queued work goes on.
+pub struct StreamLease(pub(crate) &'static Stream);
+
+impl StreamLease {
+    /// The stream.
+    pub fn stream(&self) -> &'static Stream {
+        self.0
+    }
+}
+
+impl Drop for StreamLease {
+    fn drop(&mut self) {
+        self.0.device.recycle(self.0);
+    }
+}

@@ -1,0 +1,156 @@
+//! Orders each use of a buffer after the uses that it depends on. This is the only place that does.
+
+use super::{State, Stream};
+use crate::memory::Buffer;
+use crate::{Arc, Result};
+use parking_lot::Mutex;
+use smallvec::SmallVec;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+
+/// One tick of one stream.
+#[derive(Clone, Copy)]
+pub struct Mark {
+    pub stream: &'static Stream,
+    pub tick: u64,
+}
+
+pub type Marks = SmallVec<[Mark; 1]>;
+
+impl Mark {
+    /// Whether the work is known to be done. It does not ask the driver.
+    pub fn is_done(&self) -> bool {
+        self.tick <= self.stream.completed()
+    }
+
+    pub fn wait(&self) -> Result<()> {
+        if self.is_done() {
+            return Ok(());
+        }
+        if self.stream.submitted.load(Acquire) < self.tick {
+            // Another thread is still queueing this tick, and holds the lock until it has.
+            drop(self.stream.state.lock());
+        }
+        self.stream.synchronize()
+    }
+}
+
+/// A buffer's last write, and the last read by each stream since.
+pub struct Usage(Mutex<History>);
+
+struct History {
+    write: Mark,
+    reads: Marks,
+}
+
+impl History {
+    /// What a new use must come after. Each read came after the write, so for a writer the reads stand for it.
+    fn before(&self, writes: bool) -> &[Mark] {
+        if writes && !self.reads.is_empty() { &self.reads } else { std::slice::from_ref(&self.write) }
+    }
+}
+
+impl Usage {
+    /// The usage of memory whose previous owner's work ends at `last`.
+    pub fn after(last: Mark) -> Self {
+        Self(Mutex::new(History { write: last, reads: Marks::new() }))
+    }
+
+    /// What must be done before the memory can go to another owner.
+    pub fn outstanding(&mut self) -> &[Mark] {
+        self.0.get_mut().before(true)
+    }
+
+    /// Waits until the host may read the buffer, or write it.
+    pub fn wait(&self, writes: bool) -> Result<()> {
+        let marks = Marks::from_slice(self.0.lock().before(writes));
+        marks.iter().try_for_each(Mark::wait)
+    }
+
+    /// Notes a use at `mark`, unless it needs work that its stream does not yet follow: returns that work's stream.
+    fn enter(&self, mark: Mark, writes: bool, follows: &[u64]) -> Option<&'static Stream> {
+        let mut history = self.0.lock();
+        let ordered = |earlier: &Mark| {
+            let id = earlier.stream.id;
+            id == mark.stream.id || follows.get(id).is_some_and(|&tick| tick >= earlier.tick) || earlier.is_done()
+        };
+        if let Some(earlier) = history.before(writes).iter().find(|earlier| !ordered(earlier)) {
+            return Some(earlier.stream);
+        }
+        if writes {
+            history.write = mark;
+            history.reads.clear();
+        } else {
+            history.reads.retain(|read| read.stream.id != mark.stream.id && !read.is_done());
+            history.reads.push(mark);
+        }
+        None
+    }
+}
+
+/// A buffer that some work reads, or writes.
+#[derive(Clone, Copy)]
+pub struct Use<'a> {
+    pub buffer: &'a Arc<Buffer>,
+    pub writes: bool,
+}
+
+impl<'a> Use<'a> {
+    pub fn read(buffer: &'a Arc<Buffer>) -> Self {
+        Self { buffer, writes: false }
+    }
+
+    pub fn write(buffer: &'a Arc<Buffer>) -> Self {
+        Self { buffer, writes: true }
+    }
+}
+
+/// Publishes a tick however its work ends: buffers already carry it, and would wait for it for ever.
+struct Tick(Mark);
+
+impl Drop for Tick {
+    fn drop(&mut self) {
+        self.0.stream.submitted.store(self.0.tick, Release);
+    }
+}
+
+impl Stream {
+    /// Runs `work`, which queues something, as the next tick and after all that `uses` depend on.
+    ///
+    /// A mark can name a tick that another thread has yet to queue, so following a stream takes that stream's
+    /// lock. The locks are taken in order of id and held until the buffers are marked, so nothing deadlocks, and
+    /// a busy stream cannot keep getting ahead.
+    pub(super) fn ordered<T>(
+        &'static self,
+        uses: &[Use<'_>],
+        work: impl FnOnce(&mut State) -> Result<T>,
+    ) -> Result<T> {
+        let mut leaders: Vec<&'static Stream> = Vec::new();
+        loop {
+            let below = leaders.partition_point(|leader| leader.id < self.id);
+            let mut held: Vec<_> = leaders[..below].iter().map(|leader| leader.state.lock()).collect();
+            let mut state = self.state.lock();
+            held.extend(leaders[below..].iter().map(|leader| leader.state.lock()));
+            for leader in &leaders {
+                self.follow(&mut state, leader)?;
+            }
+            let tick = Tick(Mark { stream: self, tick: self.submitted.load(Relaxed) + 1 });
+            let enter = |used: &Use<'_>| used.buffer.usage().enter(tick.0, used.writes, &state.follows);
+            let Some(leader) = uses.iter().find_map(enter) else {
+                drop(held);
+                return work(&mut state);
+            };
+            leaders.insert(leaders.partition_point(|known| known.id < leader.id), leader);
+        }
+    }
+
+    /// Holds this stream's later work until all that is queued on `leader` is done. Both are locked.
+    fn follow(&self, state: &mut State, leader: &Stream) -> Result<()> {
+        leader.record(&*leader.fence)?;
+        self.queue.wait(&*leader.fence)?;
+        if state.follows.len() <= leader.id {
+            state.follows.resize(leader.id + 1, 0);
+        }
+        state.follows[leader.id] = leader.submitted.load(Relaxed);
+        Ok(())
+    }
+}

@@ -1,0 +1,63 @@
+use super::*;
+use crate::Kind;
+use crate::constants::Constants;
+
+/// A little of everything, which checks its own results.
+fn job(gpu: Gpu) -> Result<()> {
+    let [a, b, _] = gpu.streams;
+    let bytes = pattern(MIB + 1);
+    let (source, target) = (allocate(a, MIB + 1)?, filled(b, MIB + 1, 0)?);
+    transfer::upload(a, Slice::whole(&source), &RawMemory::source(&bytes))?;
+    copy(b, &target, &source)?;
+    assert!(read(a, &target)? == bytes);
+    assert_eq!(norm_of_ones(gpu.device.new_stream()?.stream(), 25)?, 5.0);
+    let constant = Constants::get(b, &RawMemory::source(&[1, 2, 3]), DataType::Uint8)?;
+    assert_eq!(read(a, constant.buffer())?, [1, 2, 3]);
+    drop((source, target, constant));
+    gpu.device.constants().purge()?;
+    gpu.device.trim()
+}
+
+#[test]
+fn whichever_call_fails_nothing_leaks_and_work_goes_on() {
+    for kind in [Kind::Backend, Kind::OutOfMemory] {
+        for calls in 0.. {
+            let [gpu] = gpus(MAPPED);
+            gpu.backend.fail_after(calls, kind);
+            if let Err(error) = job(gpu) {
+                assert_eq!(error.kind(), kind, "{error}");
+            }
+            if gpu.backend.disarm() {
+                assert!(calls > 30, "the job made only {calls} calls");
+                break;
+            }
+            job(gpu).unwrap();
+            assert_eq!((gpu.stats().live, gpu.device.free_memory().unwrap()), (0, MAPPED.capacity), "call {calls}");
+        }
+    }
+}
+
+#[test]
+fn after_a_fatal_error_every_call_cites_it_and_other_devices_go_on() {
+    let [gpu, other] = gpus(MAPPED);
+    let [a, b, _] = gpu.streams;
+    let buffer = filled(a, 100, 1).unwrap();
+    assert!(gpu.device.is_healthy());
+    gpu.backend.fail_after(0, Kind::Fatal);
+    let calls = [a.synchronize(), fill(b, &buffer, 1), allocate(b, 1).map(drop), gpu.device.new_stream().map(drop), gpu.device.trim()];
+    for error in calls.map(Result::unwrap_err) {
+        assert_eq!(error.kind(), Kind::Fatal);
+        assert_eq!(error.to_string(), "gpu:0 is unusable until the process restarts, after this error: an injected failure");
+    }
+    assert!(!gpu.device.is_healthy());
+    drop(buffer);
+    assert_eq!(gpu.stats().live, 0);
+    job(other).unwrap();
+}
+
+#[test]
+fn a_panic_on_a_helper_thread_reaches_the_caller_as_an_error() {
+    let parts = || crate::crew::for_each(4, 100, |index| assert!(index != 57, "part {index}"));
+    let error = crate::error::catch_panic(|| Ok(parts())).unwrap_err();
+    assert_eq!(error.to_string(), "a fault in Ferrule itself: part 57");
+}

@@ -1,0 +1,113 @@
+//! Copies between arrays and host memory, and between devices.
+
+mod host;
+mod peer;
+mod ring;
+mod staging;
+
+use crate::array::Slice;
+use crate::stream::Stream;
+use crate::{Result, crew};
+use host::HostEnd;
+pub use host::{Direction, HostMemory, RawMemory, Span};
+use parking_lot::Mutex;
+pub(crate) use peer::between;
+pub(crate) use ring::Signals;
+pub(crate) use staging::Stage;
+use std::mem::MaybeUninit;
+
+/// Uploads up to this size travel inside the driver's command queue, and need no staging.
+const INLINE: usize = 4096;
+/// Transfers up to this size go in one piece on the calling thread.
+const ONE_PIECE: u64 = 1 << 20;
+/// More threads than this copy no faster than the bus.
+const MAX_THREADS: usize = 8;
+
+/// Queues a copy of `from` into an array. `from` has been read when this returns.
+pub fn upload(stream: &'static Stream, to: Slice<'_>, from: &dyn HostMemory) -> Result<()> {
+    transfer(stream, to, Direction::Read, from, Span::contiguous(0, from.bytes()))
+}
+
+/// Copies an array into `to`, after the work that writes the array.
+pub fn download(stream: &'static Stream, from: Slice<'_>, to: &dyn HostMemory) -> Result<()> {
+    transfer(stream, from, Direction::Write, to, Span::contiguous(0, to.bytes()))
+}
+
+/// Copies between an array and a span, which is inside `memory`.
+pub(crate) fn transfer(
+    stream: &'static Stream,
+    array: Slice<'_>,
+    direction: Direction,
+    memory: &dyn HostMemory,
+    span: Span,
+) -> Result<()> {
+    let (view, bytes, uploading) = (array.view(), array.bytes(), direction == Direction::Read);
+    view.check_on(stream, "the array")?;
+    if uploading {
+        view.check_writable("the array")?;
+    }
+    let host = &HostEnd::new(memory, span, direction, view.dtype(), array.length())?;
+    stream.device().check_health()?;
+    if bytes == 0 {
+        Ok(())
+    } else if array.buffer().is_on_host() {
+        array.buffer().usage().wait(uploading)?;
+        with_helpers(host, bytes, |threads| in_place(array, host, threads))
+    } else if uploading && bytes <= INLINE as u64 {
+        upload_inline(stream, array, host)
+    } else if bytes <= ONE_PIECE {
+        in_one_piece(stream, array, host)
+    } else {
+        with_helpers(host, bytes, |threads| ring::transfer(stream, array, host, threads))
+    }
+}
+
+/// Runs `attempt` with a number of threads that suits the size, and again alone if that fails: the host memory
+/// may be for the calling thread only, and that is where its errors belong.
+fn with_helpers(host: &HostEnd<'_>, bytes: u64, attempt: impl Fn(usize) -> Result<()>) -> Result<()> {
+    if bytes > ONE_PIECE && crew::size() > 1 && host.memory.share() {
+        let threads = MAX_THREADS.min(bytes.div_ceil(ONE_PIECE / 2) as usize);
+        if attempt(threads).is_ok() {
+            return Ok(());
+        }
+    }
+    attempt(1)
+}
+
+fn in_place(array: Slice<'_>, host: &HostEnd<'_>, threads: usize) -> Result<()> {
+    const PIECE: u64 = ONE_PIECE / 2;
+    let failure = Mutex::new(Ok(()));
+    crew::for_each(threads, array.bytes().div_ceil(PIECE) as usize, |index| {
+        let offset = index as u64 * PIECE;
+        // SAFETY: the piece is inside the array, which is host memory.
+        if let Err(error) = unsafe { host.copy(offset, PIECE.min(array.bytes() - offset), array.address() + offset) } {
+            *failure.lock() = Err(error);
+        }
+    });
+    failure.into_inner()
+}
+
+fn upload_inline(stream: &'static Stream, array: Slice<'_>, host: &HostEnd<'_>) -> Result<()> {
+    let mut bytes = MaybeUninit::<[u64; INLINE / 8]>::uninit();
+    // SAFETY: the array's bytes fit in the local, and are filled in before they are read.
+    unsafe {
+        host.copy(0, array.bytes(), bytes.as_mut_ptr() as u64)?;
+        let bytes = std::slice::from_raw_parts(bytes.as_ptr().cast(), array.bytes() as usize);
+        stream.write(array.buffer(), array.address(), bytes)
+    }
+}
+
+fn in_one_piece(stream: &'static Stream, array: Slice<'_>, host: &HostEnd<'_>) -> Result<()> {
+    let bytes = array.bytes();
+    let stage = Stage::take(stream, bytes, bytes)?;
+    if host.direction == Direction::Write {
+        stage.queue_copy(stream, host.direction, array, 0, 0, bytes)?;
+        stream.synchronize()?;
+    }
+    // SAFETY: the stage is ours, has room, and no work on it is outstanding.
+    unsafe { host.copy(0, bytes, stage.address()) }?;
+    if host.direction == Direction::Read {
+        stage.queue_copy(stream, host.direction, array, 0, 0, bytes)?;
+    }
+    Ok(())
+}

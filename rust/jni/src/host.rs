@@ -1,0 +1,188 @@
+//! Java's arrays and buffers as host memory. No critical section is used, so the collector is never held up.
+
+use crate::arguments::{Argument, count, data_type, not_null};
+use crate::java::{Global, Jni, members, raw};
+use crate::results::{Return, Window};
+use ferrule_core::Result;
+use ferrule_core::element::DataType;
+use ferrule_core::transfer::{Direction, HostMemory, Span};
+use jni::sys::{jobject, jvalue};
+use std::sync::OnceLock;
+
+/// Up to this many bytes JNI's region copy is the quicker. Beyond it Java's vectorised one repays the call.
+const REGION_LIMIT: u64 = 16 << 10;
+
+/// A `HostData`, which is a range of a primitive array, a NIO buffer or rows.
+pub struct JavaData {
+    caller: Jni,
+    object: jobject,
+    element: Option<DataType>,
+    bytes: u64,
+    /// The same object, for helper threads.
+    shared: OnceLock<Global>,
+}
+
+// SAFETY: `caller` and `object` are used only on the thread that they belong to, which `copy` checks.
+unsafe impl Sync for JavaData {}
+
+impl Argument for &JavaData {
+    const SIGNATURE: &'static str = "Ldev/ferrule/HostData;";
+    type Raw = jobject;
+    type Held = JavaData;
+    type Lent<'call> = &'call JavaData;
+
+    #[inline]
+    unsafe fn hold(jni: Jni, object: jobject) -> Result<JavaData> {
+        let (object, [element, bytes, _]) = (not_null(object)?, members().host);
+        // SAFETY: the object is a `HostData`, and these are its fields.
+        let [element, bytes] = [element, bytes].map(|field| unsafe { raw!(jni, GetLongField, object, field) });
+        let element = (element >= 0).then(|| data_type(element)).transpose()?;
+        Ok(JavaData { caller: jni, object, element, bytes: count(bytes)?, shared: OnceLock::new() })
+    }
+
+    fn lend(held: &JavaData) -> Result<Self::Lent<'_>> {
+        Ok(held)
+    }
+}
+
+impl HostMemory for JavaData {
+    fn element(&self) -> Option<DataType> {
+        self.element
+    }
+
+    fn bytes(&self) -> u64 {
+        self.bytes
+    }
+
+    unsafe fn copy(&self, direction: Direction, span: Span, packed: *mut u8) -> Result<()> {
+        let (jni, object) = match self.shared.get() {
+            Some(shared) => (Jni::current()?, shared.object()),
+            None => (self.caller, self.object),
+        };
+        // SAFETY: the object is a `HostData`. Its `array`, if it has one, is of its element type and holds all of
+        // it. The buffer over `packed` goes only to our own Java code, which does not keep it.
+        unsafe {
+            // Only 0 and 1 may be stored in a `boolean[]`, and Java's code sees to that.
+            let exact = self.element.filter(|&element| element != DataType::Bool || direction == Direction::Read);
+            if let Some(element) = exact.filter(|_| span.count == 1 && span.run <= REGION_LIMIT) {
+                let array = raw!(jni, GetObjectField, object, members().host_array);
+                if !array.is_null() {
+                    let first = raw!(jni, GetLongField, object, members().host[2]) as u64 + span.offset / element.size();
+                    copy_region(jni, array, element, direction, first as i32, (span.run / element.size()) as i32, packed);
+                    // The caller's references end with its call, but a helper's never would.
+                    if jni != self.caller || self.bytes > span.run {
+                        raw!(jni, DeleteLocalRef, array);
+                    }
+                    return Ok(());
+                }
+            }
+            let buffer = Window { address: packed as u64, bytes: span.bytes() }.into_java(jni)?;
+            let [offset, run, pitch, count] = [span.offset, span.run, span.pitch, span.count].map(|value| jvalue { j: value as i64 });
+            let arguments = [jvalue { z: direction == Direction::Write }, offset, run, pitch, count, jvalue { l: buffer }];
+            let copied = raw!(jni, CallBooleanMethodA, object, members().host_copy, arguments.as_ptr());
+            raw!(jni, DeleteLocalRef, buffer);
+            jni.check()?;
+            ensure!(copied, Backend, "the host data could not be reached");
+        }
+        Ok(())
+    }
+
+    fn share(&self) -> bool {
+        // SAFETY: this is called on the caller's thread.
+        unsafe { Global::new(self.caller, self.object) }.map(|global| self.shared.set(global)).is_ok()
+    }
+}
+
+/// A primitive array, passed with its type and length. It is for the calling thread alone.
+pub struct JavaArray {
+    jni: Jni,
+    array: jobject,
+    element: DataType,
+    length: u64,
+}
+
+// SAFETY: `share` says no, so only the calling thread uses it.
+unsafe impl Sync for JavaArray {}
+
+/// An array of a type that another argument names.
+#[derive(Clone, Copy)]
+pub struct Untyped(Jni, jobject);
+
+impl Argument for Untyped {
+    const SIGNATURE: &'static str = "Ljava/lang/Object;";
+    type Raw = jobject;
+    type Held = Self;
+    type Lent<'call> = Self;
+
+    #[inline]
+    unsafe fn hold(jni: Jni, array: jobject) -> Result<Self> {
+        Ok(Self(jni, not_null(array)?))
+    }
+
+    fn lend(held: &Self) -> Result<Self> {
+        Ok(*held)
+    }
+}
+
+impl Untyped {
+    /// # Safety
+    /// The object must be a Java array of at least `length` values of `element`.
+    pub unsafe fn of(self, element: DataType, length: u64) -> JavaArray {
+        JavaArray { jni: self.0, array: self.1, element, length }
+    }
+}
+
+impl HostMemory for JavaArray {
+    fn element(&self) -> Option<DataType> {
+        Some(self.element)
+    }
+
+    fn bytes(&self) -> u64 {
+        self.length * self.element.size()
+    }
+
+    #[inline]
+    unsafe fn copy(&self, direction: Direction, span: Span, packed: *mut u8) -> Result<()> {
+        // The JVM cannot stop for the collector during a region copy.
+        const PIECE: u64 = 1 << 20;
+        let elements = |bytes: u64| (bytes >> self.element.size().ilog2()) as i32;
+        for (offset, at) in span.runs() {
+            for done in (0..span.run.div_ceil(PIECE)).map(|piece| piece * PIECE) {
+                let (first, count) = (elements(offset + done), elements(PIECE.min(span.run - done)));
+                // SAFETY: the span is inside the array, and the caller vouches for `packed`.
+                unsafe { copy_region(self.jni, self.array, self.element, direction, first, count, packed.add(at + done as usize)) };
+            }
+        }
+        Ok(())
+    }
+
+    fn share(&self) -> bool {
+        false
+    }
+}
+
+/// # Safety
+/// The array must be of `element`, and both it and `packed` must have the `count` values.
+#[inline]
+unsafe fn copy_region(jni: Jni, array: jobject, element: DataType, direction: Direction, first: i32, count: i32, packed: *mut u8) {
+    macro_rules! either {
+        ($get:ident, $set:ident) => {
+            match direction {
+                Direction::Read => raw!(jni, $get, array, first, count, packed.cast()),
+                Direction::Write => raw!(jni, $set, array, first, count, packed.cast()),
+            }
+        };
+    }
+    // SAFETY: the caller's promise.
+    unsafe {
+        match element {
+            DataType::Bool => either!(GetBooleanArrayRegion, SetBooleanArrayRegion),
+            DataType::Int8 | DataType::Uint8 => either!(GetByteArrayRegion, SetByteArrayRegion),
+            DataType::Int16 | DataType::Float16 | DataType::Bfloat16 => either!(GetShortArrayRegion, SetShortArrayRegion),
+            DataType::Int32 => either!(GetIntArrayRegion, SetIntArrayRegion),
+            DataType::Int64 => either!(GetLongArrayRegion, SetLongArrayRegion),
+            DataType::Float32 => either!(GetFloatArrayRegion, SetFloatArrayRegion),
+            DataType::Float64 => either!(GetDoubleArrayRegion, SetDoubleArrayRegion),
+        }
+    }
+}

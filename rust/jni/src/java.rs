@@ -1,0 +1,188 @@
+//! The JVM as we use it: a thread's environment, the members looked up at load, and global references.
+//!
+//! No Java exception is ever left pending while Rust code runs; the funnel throws as its last act.
+
+use crate::natives::Native;
+use ferrule_core::{Error, Kind, Result};
+use jni::strings::JNIString;
+use jni::sys::{self, JNI_OK, JNI_VERSION_1_8, jfieldID, jmethodID, jobject};
+use jni::{Env, EnvUnowned, NativeMethod, Outcome};
+use std::ffi::CStr;
+use std::ptr::null_mut;
+use std::sync::OnceLock;
+
+/// Calls a JNI function directly. The `jni` crate's checked layer costs more than a whole allocation does, so the
+/// hot paths go without it.
+macro_rules! raw {
+    ($jni:expr, $function:ident $(, $argument:expr)*) => {
+        ((**$jni.0).v1_4.$function)($jni.0 $(, $argument)*)
+    };
+}
+pub(crate) use raw;
+
+/// The calling thread's JNI environment.
+#[derive(Clone, Copy, PartialEq)]
+#[repr(transparent)]
+pub struct Jni(pub *mut sys::JNIEnv);
+
+/// The members of Java classes that we read or call.
+pub struct Members {
+    vm: *mut sys::JavaVM,
+    /// Of `View`: handle, offset, rows, row stride, columns and column stride.
+    pub view: [jfieldID; 6],
+    /// Of `HostData`: its element type, its size in bytes, and the offset of its data in `host_array`.
+    pub host: [jfieldID; 3],
+    pub host_array: jfieldID,
+    pub host_copy: jmethodID,
+    pub run: jmethodID,
+}
+
+// SAFETY: the JVM's pointer and its member IDs are valid on every thread.
+unsafe impl Send for Members {}
+// SAFETY: as above.
+unsafe impl Sync for Members {}
+
+static MEMBERS: OnceLock<Members> = OnceLock::new();
+
+#[inline]
+pub fn members() -> &'static Members {
+    MEMBERS.get().expect("the JVM has loaded the library")
+}
+
+/// A member that is missing leaves the JVM's own error pending, which `System.load` then throws.
+///
+/// # Safety
+/// `vm` must be the JVM that is loading the library on this thread.
+pub unsafe fn load(vm: *mut sys::JavaVM, natives: Vec<Native>) -> Result<()> {
+    fn found<T>(pointer: *mut T) -> Result<*mut T> {
+        ensure!(!pointer.is_null(), State, "the Java classes do not match the library");
+        Ok(pointer)
+    }
+    // SAFETY: the strings end in a zero, and no call follows one that failed.
+    unsafe {
+        let jni = Jni::attach(vm)?;
+        let class = |name: &CStr| found(raw!(jni, FindClass, name.as_ptr()));
+        let field = |class, name: &CStr, kind: &CStr| found(raw!(jni, GetFieldID, class, name.as_ptr(), kind.as_ptr()));
+        let method = |class, name: &CStr, kind: &CStr| found(raw!(jni, GetMethodID, class, name.as_ptr(), kind.as_ptr()));
+        let (view, host) = (class(c"dev/ferrule/View")?, class(c"dev/ferrule/HostData")?);
+        let of_view = |name| field(view, name, c"J");
+        let of_host = |name| field(host, name, c"J");
+        let members = Members {
+            vm,
+            view: [
+                of_view(c"handle")?,
+                of_view(c"offset")?,
+                of_view(c"rows")?,
+                of_view(c"rowStride")?,
+                of_view(c"columns")?,
+                of_view(c"columnStride")?,
+            ],
+            host: [of_host(c"element")?, of_host(c"bytes")?, of_host(c"arrayOffset")?],
+            host_array: field(host, c"array", c"Ljava/lang/Object;")?,
+            host_copy: method(host, c"copy", c"(ZJJJJLjava/nio/ByteBuffer;)Z")?,
+            run: method(class(c"java/lang/Runnable")?, c"run", c"()V")?,
+        };
+        ensure!(MEMBERS.set(members).is_ok(), State, "the library is loaded already");
+        let names: Vec<_> = natives.iter().map(|native| [native.name, &native.signature].map(JNIString::new)).collect();
+        let methods = natives.iter().zip(&names);
+        let methods: Vec<_> = methods.map(|(native, [name, signature])| NativeMethod::from_raw_parts(name, signature, native.function)).collect();
+        let status = raw!(jni, RegisterNatives, class(c"dev/ferrule/Native")?, methods.as_ptr().cast(), methods.len() as i32);
+        ensure!(status == JNI_OK, State, "the Java classes do not match the library");
+    }
+    Ok(())
+}
+
+impl Jni {
+    /// The calling thread's environment. One of our own threads becomes a daemon of the JVM on its first call.
+    pub fn current() -> Result<Self> {
+        // SAFETY: the pointer came from the JVM.
+        unsafe { Self::attach(members().vm) }
+    }
+
+    unsafe fn attach(vm: *mut sys::JavaVM) -> Result<Self> {
+        let mut env = null_mut();
+        let mut thread = sys::JavaVMAttachArgs { version: JNI_VERSION_1_8, name: c"ferrule-helper".as_ptr().cast_mut(), group: null_mut() };
+        // SAFETY: the caller's promise. On a thread that is attached this only returns its environment.
+        let status = unsafe { ((**vm).v1_4.AttachCurrentThreadAsDaemon)(vm, &raw mut env, (&raw mut thread).cast()) };
+        ensure!(status == JNI_OK, Backend, "the JVM did not take a helper thread (status {status})");
+        Ok(Self(env.cast()))
+    }
+
+    /// Runs `call` with the `jni` crate's checked layer.
+    pub fn checked<T>(self, call: impl FnOnce(&mut Env<'_>) -> jni::errors::Result<T>) -> Result<T> {
+        // SAFETY: this is the calling thread's environment.
+        match unsafe { EnvUnowned::from_raw(self.0) }.with_env_no_catch(call).into_outcome() {
+            Outcome::Ok(value) => Ok(value),
+            Outcome::Err(error) => self.check().and(Err(error!(Backend, "a call into the JVM failed: {error}"))),
+            Outcome::Panic(panic) => std::panic::resume_unwind(panic),
+        }
+    }
+
+    /// Turns a pending exception into an error. Our Java code catches its own, so it is the JVM's: no memory, or
+    /// no stack.
+    pub fn check(self) -> Result<()> {
+        // SAFETY: both calls are allowed at any time.
+        unsafe {
+            let threw = raw!(self, ExceptionCheck);
+            if threw {
+                raw!(self, ExceptionClear);
+            }
+            ensure!(!threw, Backend, "the JVM could not run a call from Ferrule: its heap or this thread's stack is full");
+        }
+        Ok(())
+    }
+
+    #[cold]
+    pub fn throw(self, operation: &str, error: &Error) {
+        let class = match error.kind() {
+            Kind::Argument => c"java/lang/IllegalArgumentException",
+            Kind::Bounds => c"java/lang/IndexOutOfBoundsException",
+            Kind::State => c"java/lang/IllegalStateException",
+            Kind::Unsupported => c"java/lang/UnsupportedOperationException",
+            Kind::Unavailable => c"dev/ferrule/CudaUnavailableException",
+            Kind::OutOfMemory => c"dev/ferrule/CudaOutOfMemoryException",
+            Kind::Fatal => c"dev/ferrule/CudaFatalException",
+            Kind::Backend => c"dev/ferrule/CudaException",
+        };
+        let message = JNIString::new(format!("{operation}: {error}"));
+        // SAFETY: both strings end in a zero. If either call fails, the JVM's own error is thrown instead.
+        unsafe {
+            let class = raw!(self, FindClass, class.as_ptr());
+            if !class.is_null() {
+                raw!(self, ThrowNew, class, message.as_ptr());
+            }
+        }
+    }
+}
+
+/// A reference that any thread may use.
+pub struct Global(jobject);
+
+// SAFETY: that is what a global reference is for.
+unsafe impl Send for Global {}
+// SAFETY: as above.
+unsafe impl Sync for Global {}
+
+impl Global {
+    /// # Safety
+    /// `object` must be a live reference of this thread.
+    pub unsafe fn new(jni: Jni, object: jobject) -> Result<Self> {
+        // SAFETY: the caller's promise.
+        let global = unsafe { raw!(jni, NewGlobalRef, object) };
+        ensure!(!global.is_null(), OutOfMemory, "the JVM has no room for a reference");
+        Ok(Self(global))
+    }
+
+    pub fn object(&self) -> jobject {
+        self.0
+    }
+}
+
+impl Drop for Global {
+    fn drop(&mut self) {
+        if let Ok(jni) = Jni::current() {
+            // SAFETY: the reference is ours.
+            unsafe { raw!(jni, DeleteGlobalRef, self.0) };
+        }
+    }
+}
