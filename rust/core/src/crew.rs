@@ -54,7 +54,8 @@ pub fn run(threads: usize, work: &(dyn Fn() + Sync)) {
     let offer = (&raw const job).cast_mut().cast::<Job<'static>>();
     let offered: SmallVec<[_; 32]> = HELPERS.iter().filter(|h| h.offer(offer)).take(threads - 1).collect();
     job.work();
-    let taken = |helper: &&Helper| helper.mailbox.compare_exchange(offer, null_mut(), Relaxed, Relaxed).is_err();
+    let taken =
+        |helper: &&Helper| helper.mailbox.compare_exchange(offer, null_mut(), Relaxed, Relaxed).is_err();
     let started = offered.into_iter().filter(taken).count();
     wait_until(|| job.finished.load(Acquire) == started);
     if let Some(panic) = job.panic.into_inner() {

@@ -35,7 +35,8 @@ pub fn examine(runtime: &'static Runtime) -> Report {
         let tried = runtime.gpu(index).and_then(|gpu| warm_up(gpu).map(|()| describe(gpu)));
         gpu_usable |= note(&format!("gpu:{index}"), tried);
     }
-    let default = runtime.default_gpu().and_then(|gpu| gpu.map_or(Ok(runtime.cpu()), |index| runtime.gpu(index)));
+    let default =
+        runtime.default_gpu().and_then(|gpu| gpu.map_or(Ok(runtime.cpu()), |index| runtime.gpu(index)));
     note("default", default.map(Device::to_string));
     Report { text, gpu_usable }
 }
@@ -44,7 +45,9 @@ fn describe(device: &Device) -> String {
     let properties = device.properties();
     let (name, memory) = (&properties.name, properties.total_memory >> 20);
     match properties.compute_capability {
-        (major, minor) if device.is_gpu() => format!("{name}, compute capability {major}.{minor}, {memory} MiB"),
+        (major, minor) if device.is_gpu() => {
+            format!("{name}, compute capability {major}.{minor}, {memory} MiB")
+        }
         _ => format!("{name}, {} cores, {memory} MiB", properties.multiprocessors),
     }
 }
@@ -62,9 +65,17 @@ pub fn warm_up(device: &'static Device) -> Result<()> {
         array::copy(stream, a, c.transposed(), Types::MustMatch)?;
         blas::gemm(stream, 1.0, a, a, 0.0, c)?;
         let mut bytes = vec![0; output.bytes() as usize];
-        crate::transfer::download(stream, Slice::whole(&output), &crate::transfer::RawMemory::target(&mut bytes))?;
+        crate::transfer::download(
+            stream,
+            Slice::whole(&output),
+            &crate::transfer::RawMemory::target(&mut bytes),
+        )?;
         let mut values = bytes.chunks_exact(dtype.size() as usize).map(|bytes| Scalar::read(dtype, bytes));
-        ensure!(values.all(|value| value == Scalar::Float(SIDE as f64)), Backend, "{device} gave a wrong product");
+        ensure!(
+            values.all(|value| value == Scalar::Float(SIDE as f64)),
+            Backend,
+            "{device} gave a wrong product"
+        );
     }
     // The first slab of the user's pool, unless the limit allows none.
     let first = Buffer::take(&device.memory().device.pool, stream, Space::Device, DataType::Uint8, 1);

@@ -51,7 +51,8 @@ pub(crate) fn ran_out<T>(result: &Result<T>) -> bool {
 #[inline]
 pub fn catch_panic<T>(call: impl FnOnce() -> Result<T>) -> Result<T> {
     std::panic::catch_unwind(std::panic::AssertUnwindSafe(call)).unwrap_or_else(|panic| {
-        let text = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
+        let text =
+            panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
         Err(Error::new(Kind::Backend, format!("a fault in Ferrule itself: {}", text.unwrap_or("a panic"))))
     })
 }

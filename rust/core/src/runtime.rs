@@ -55,7 +55,9 @@ impl FromStr for Subset {
         let numbers = text.split([',', ' ']).filter(|item| !item.is_empty()).map(str::parse);
         let numbers: Vec<usize> = numbers.collect::<std::result::Result<_, _>>().unwrap_or_default();
         let distinct = numbers.iter().enumerate().all(|(index, number)| !numbers[..index].contains(number));
-        (distinct && !numbers.is_empty()).then_some(Self(numbers)).ok_or("it must list different GPU numbers, as in 0,2")
+        (distinct && !numbers.is_empty())
+            .then_some(Self(numbers))
+            .ok_or("it must list different GPU numbers, as in 0,2")
     }
 }
 
@@ -139,9 +141,15 @@ impl Runtime {
             let count = discovery.cuda().map_or(0, Cuda::count);
             let chosen = subset.filter(|_| count > 0).map_or_else(|| (0..count).collect(), |subset| subset.0);
             if let Some(missing) = chosen.iter().find(|&&ordinal| ordinal >= count) {
-                return Err(error!(Unavailable, "ferrule.gpus names GPU {missing}, but the driver shows {count}"));
+                return Err(error!(
+                    Unavailable,
+                    "ferrule.gpus names GPU {missing}, but the driver shows {count}"
+                ));
             }
-            Ok(Gpus { discovery, chosen: chosen.into_iter().map(|ordinal| (ordinal, OnceCell::new())).collect() })
+            Ok(Gpus {
+                discovery,
+                chosen: chosen.into_iter().map(|ordinal| (ordinal, OnceCell::new())).collect(),
+            })
         };
         self.gpus.get_or_init(find).as_ref().map_err(Clone::clone)
     }

@@ -1,6 +1,7 @@
 //! What an entry point can take, and how each comes from Java.
 
 use crate::java::{Global, Jni, members, raw};
+use ferrule_core::Result;
 use ferrule_core::array::{Slice, View};
 use ferrule_core::device::Device;
 use ferrule_core::element::DataType;
@@ -8,7 +9,6 @@ use ferrule_core::handle::{self, Held};
 use ferrule_core::memory::{Deleter, Space};
 use ferrule_core::runtime::Runtime;
 use ferrule_core::stream::{Event, Stream};
-use ferrule_core::Result;
 use jni::objects::{JObjectArray, JString};
 use jni::sys::jobject;
 
@@ -95,8 +95,15 @@ impl Argument for View<'_> {
     }
 
     #[inline]
-    fn lend((held, [_, offset, rows, row_stride, columns, column_stride]): &Self::Held) -> Result<Self::Lent<'_>> {
-        View::new(held.buffer()?, count(*offset)?, (count(*rows)?, *row_stride), (count(*columns)?, *column_stride))
+    fn lend(
+        (held, [_, offset, rows, row_stride, columns, column_stride]): &Self::Held,
+    ) -> Result<Self::Lent<'_>> {
+        View::new(
+            held.buffer()?,
+            count(*offset)?,
+            (count(*rows)?, *row_stride),
+            (count(*columns)?, *column_stride),
+        )
     }
 }
 
@@ -154,7 +161,8 @@ impl Argument for &[String] {
         jni.checked(|env| {
             // SAFETY: the object is a `String[]`.
             let array = unsafe { JObjectArray::<JString>::from_raw(env, array) };
-            let text = |index| env.with_local_frame(2, |env| array.get_element(env, index)?.try_to_string(env));
+            let text =
+                |index| env.with_local_frame(2, |env| array.get_element(env, index)?.try_to_string(env));
             (0..array.len(env)?).map(text).collect()
         })
     }

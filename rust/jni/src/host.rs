@@ -35,7 +35,8 @@ impl Argument for &JavaData {
     unsafe fn hold(jni: Jni, object: jobject) -> Result<JavaData> {
         let (object, [element, bytes, _]) = (not_null(object)?, members().host);
         // SAFETY: the object is a `HostData`, and these are its fields.
-        let [element, bytes] = [element, bytes].map(|field| unsafe { raw!(jni, GetLongField, object, field) });
+        let [element, bytes] =
+            [element, bytes].map(|field| unsafe { raw!(jni, GetLongField, object, field) });
         let element = (element >= 0).then(|| data_type(element)).transpose()?;
         Ok(JavaData { caller: jni, object, element, bytes: count(bytes)?, shared: OnceLock::new() })
     }
@@ -63,12 +64,22 @@ impl HostMemory for JavaData {
         // it. The buffer over `packed` goes only to our own Java code, which does not keep it.
         unsafe {
             // Only 0 and 1 may be stored in a `boolean[]`, and Java's code sees to that.
-            let exact = self.element.filter(|&element| element != DataType::Bool || direction == Direction::Read);
+            let exact =
+                self.element.filter(|&element| element != DataType::Bool || direction == Direction::Read);
             if let Some(element) = exact.filter(|_| span.count == 1 && span.run <= REGION_LIMIT) {
                 let array = raw!(jni, GetObjectField, object, members().host_array);
                 if !array.is_null() {
-                    let first = raw!(jni, GetLongField, object, members().host[2]) as u64 + span.offset / element.size();
-                    copy_region(jni, array, element, direction, first as i32, (span.run / element.size()) as i32, packed);
+                    let first = raw!(jni, GetLongField, object, members().host[2]) as u64
+                        + span.offset / element.size();
+                    copy_region(
+                        jni,
+                        array,
+                        element,
+                        direction,
+                        first as i32,
+                        (span.run / element.size()) as i32,
+                        packed,
+                    );
                     // The caller's references end with its call, but a helper's never would.
                     if jni != self.caller || self.bytes > span.run {
                         raw!(jni, DeleteLocalRef, array);
@@ -77,8 +88,16 @@ impl HostMemory for JavaData {
                 }
             }
             let buffer = Window { address: packed as u64, bytes: span.bytes() }.into_java(jni)?;
-            let [offset, run, pitch, count] = [span.offset, span.run, span.pitch, span.count].map(|value| jvalue { j: value as i64 });
-            let arguments = [jvalue { z: direction == Direction::Write }, offset, run, pitch, count, jvalue { l: buffer }];
+            let [offset, run, pitch, count] =
+                [span.offset, span.run, span.pitch, span.count].map(|value| jvalue { j: value as i64 });
+            let arguments = [
+                jvalue { z: direction == Direction::Write },
+                offset,
+                run,
+                pitch,
+                count,
+                jvalue { l: buffer },
+            ];
             let copied = raw!(jni, CallBooleanMethodA, object, members().host_copy, arguments.as_ptr());
             raw!(jni, DeleteLocalRef, buffer);
             jni.check()?;
@@ -150,7 +169,17 @@ impl HostMemory for JavaArray {
             for done in (0..span.run.div_ceil(PIECE)).map(|piece| piece * PIECE) {
                 let (first, count) = (elements(offset + done), elements(PIECE.min(span.run - done)));
                 // SAFETY: the span is inside the array, and the caller vouches for `packed`.
-                unsafe { copy_region(self.jni, self.array, self.element, direction, first, count, packed.add(at + done as usize)) };
+                unsafe {
+                    copy_region(
+                        self.jni,
+                        self.array,
+                        self.element,
+                        direction,
+                        first,
+                        count,
+                        packed.add(at + done as usize),
+                    )
+                };
             }
         }
         Ok(())
@@ -164,7 +193,15 @@ impl HostMemory for JavaArray {
 /// # Safety
 /// The array must be of `element`, and both it and `packed` must have the `count` values.
 #[inline]
-unsafe fn copy_region(jni: Jni, array: jobject, element: DataType, direction: Direction, first: i32, count: i32, packed: *mut u8) {
+unsafe fn copy_region(
+    jni: Jni,
+    array: jobject,
+    element: DataType,
+    direction: Direction,
+    first: i32,
+    count: i32,
+    packed: *mut u8,
+) {
     macro_rules! either {
         ($get:ident, $set:ident) => {
             match direction {
@@ -178,7 +215,9 @@ unsafe fn copy_region(jni: Jni, array: jobject, element: DataType, direction: Di
         match element {
             DataType::Bool => either!(GetBooleanArrayRegion, SetBooleanArrayRegion),
             DataType::Int8 | DataType::Uint8 => either!(GetByteArrayRegion, SetByteArrayRegion),
-            DataType::Int16 | DataType::Float16 | DataType::Bfloat16 => either!(GetShortArrayRegion, SetShortArrayRegion),
+            DataType::Int16 | DataType::Float16 | DataType::Bfloat16 => {
+                either!(GetShortArrayRegion, SetShortArrayRegion)
+            }
             DataType::Int32 => either!(GetIntArrayRegion, SetIntArrayRegion),
             DataType::Int64 => either!(GetLongArrayRegion, SetLongArrayRegion),
             DataType::Float32 => either!(GetFloatArrayRegion, SetFloatArrayRegion),

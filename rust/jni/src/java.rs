@@ -62,8 +62,12 @@ pub unsafe fn load(vm: *mut sys::JavaVM, natives: Vec<Native>) -> Result<()> {
     unsafe {
         let jni = Jni::attach(vm)?;
         let class = |name: &CStr| found(raw!(jni, FindClass, name.as_ptr()));
-        let field = |class, name: &CStr, kind: &CStr| found(raw!(jni, GetFieldID, class, name.as_ptr(), kind.as_ptr()));
-        let method = |class, name: &CStr, kind: &CStr| found(raw!(jni, GetMethodID, class, name.as_ptr(), kind.as_ptr()));
+        let field = |class, name: &CStr, kind: &CStr| {
+            found(raw!(jni, GetFieldID, class, name.as_ptr(), kind.as_ptr()))
+        };
+        let method = |class, name: &CStr, kind: &CStr| {
+            found(raw!(jni, GetMethodID, class, name.as_ptr(), kind.as_ptr()))
+        };
         let (view, host) = (class(c"dev/ferrule/View")?, class(c"dev/ferrule/HostData")?);
         let of_view = |name| field(view, name, c"J");
         let of_host = |name| field(host, name, c"J");
@@ -83,10 +87,19 @@ pub unsafe fn load(vm: *mut sys::JavaVM, natives: Vec<Native>) -> Result<()> {
             run: method(class(c"java/lang/Runnable")?, c"run", c"()V")?,
         };
         ensure!(MEMBERS.set(members).is_ok(), State, "the library is loaded already");
-        let names: Vec<_> = natives.iter().map(|native| [native.name, &native.signature].map(JNIString::new)).collect();
+        let names: Vec<_> =
+            natives.iter().map(|native| [native.name, &native.signature].map(JNIString::new)).collect();
         let methods = natives.iter().zip(&names);
-        let methods: Vec<_> = methods.map(|(native, [name, signature])| NativeMethod::from_raw_parts(name, signature, native.function)).collect();
-        let status = raw!(jni, RegisterNatives, class(c"dev/ferrule/Native")?, methods.as_ptr().cast(), methods.len() as i32);
+        let methods: Vec<_> = methods
+            .map(|(native, [name, signature])| NativeMethod::from_raw_parts(name, signature, native.function))
+            .collect();
+        let status = raw!(
+            jni,
+            RegisterNatives,
+            class(c"dev/ferrule/Native")?,
+            methods.as_ptr().cast(),
+            methods.len() as i32
+        );
         ensure!(status == JNI_OK, State, "the Java classes do not match the library");
     }
     Ok(())
@@ -101,9 +114,14 @@ impl Jni {
 
     unsafe fn attach(vm: *mut sys::JavaVM) -> Result<Self> {
         let mut env = null_mut();
-        let mut thread = sys::JavaVMAttachArgs { version: JNI_VERSION_1_8, name: c"ferrule-helper".as_ptr().cast_mut(), group: null_mut() };
+        let mut thread = sys::JavaVMAttachArgs {
+            version: JNI_VERSION_1_8,
+            name: c"ferrule-helper".as_ptr().cast_mut(),
+            group: null_mut(),
+        };
         // SAFETY: the caller's promise. On a thread that is attached this only returns its environment.
-        let status = unsafe { ((**vm).v1_4.AttachCurrentThreadAsDaemon)(vm, &raw mut env, (&raw mut thread).cast()) };
+        let status =
+            unsafe { ((**vm).v1_4.AttachCurrentThreadAsDaemon)(vm, &raw mut env, (&raw mut thread).cast()) };
         ensure!(status == JNI_OK, Backend, "the JVM did not take a helper thread (status {status})");
         Ok(Self(env.cast()))
     }
@@ -113,7 +131,9 @@ impl Jni {
         // SAFETY: this is the calling thread's environment.
         match unsafe { EnvUnowned::from_raw(self.0) }.with_env_no_catch(call).into_outcome() {
             Outcome::Ok(value) => Ok(value),
-            Outcome::Err(error) => self.check().and(Err(error!(Backend, "a call into the JVM failed: {error}"))),
+            Outcome::Err(error) => {
+                self.check().and(Err(error!(Backend, "a call into the JVM failed: {error}")))
+            }
             Outcome::Panic(panic) => std::panic::resume_unwind(panic),
         }
     }
@@ -127,7 +147,11 @@ impl Jni {
             if threw {
                 raw!(self, ExceptionClear);
             }
-            ensure!(!threw, Backend, "the JVM could not run a call from Ferrule: its heap or this thread's stack is full");
+            ensure!(
+                !threw,
+                Backend,
+                "the JVM could not run a call from Ferrule: its heap or this thread's stack is full"
+            );
         }
         Ok(())
     }

@@ -45,7 +45,11 @@ pub fn copy(stream: &'static Stream, to: View<'_>, from: View<'_>, types: Types)
     let same_shape = (to.grid.rows, to.grid.columns) == (from.grid.rows, from.grid.columns);
     ensure!(same_shape, Argument, "the source is {from}, but the target is {to}");
     let (target, source) = (to.dtype(), from.dtype());
-    ensure!(types == Types::Cast || source == target, Argument, "the source is {source}, but the target is {target}");
+    ensure!(
+        types == Types::Cast || source == target,
+        Argument,
+        "the source is {source}, but the target is {target}"
+    );
     to.check_writable("the target")?;
     if from.device() != stream.device() {
         to.check_on(stream, "the target")?;

@@ -45,7 +45,8 @@ pub fn overlap(a: &Grid, b: &Grid) -> bool {
     }
     if a.pitch == b.pitch {
         // Run i of `a` meets run j of `b` exactly if run i - j meets the first.
-        let extended = Footprint { start: a.start - (b.count - 1) * a.pitch, count: a.count + b.count - 1, ..a };
+        let extended =
+            Footprint { start: a.start - (b.count - 1) * a.pitch, count: a.count + b.count - 1, ..a };
         return extended.meets(b.start, b.run);
     }
     let (few, many) = if a.count < b.count { (a, b) } else { (b, a) };

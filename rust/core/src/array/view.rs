@@ -31,12 +31,19 @@ impl<'a> View<'a> {
         let (dtype, length) = (buffer.dtype(), buffer.length());
         let count = rows.0.saturating_mul(columns.0);
         let inside = count == 0 || (count <= length && low >= 0 && high < i128::from(length));
-        ensure!(inside, Bounds, "a view of {count} elements from {low} to {high} is outside an array of {length}");
+        ensure!(
+            inside,
+            Bounds,
+            "a view of {count} elements from {low} to {high} is outside an array of {length}"
+        );
         let address = buffer.address() + if count == 0 { 0 } else { offset * dtype.size() };
         // A stride that is never taken may be anything, so it is made harmless.
         let stride = |(count, stride): (u64, i64)| if count > 1 { stride } else { 1 };
         let (row_stride, column_stride) = (stride(rows), stride(columns));
-        Ok(Self { buffer, grid: Grid { address, dtype, rows: rows.0, columns: columns.0, row_stride, column_stride } })
+        Ok(Self {
+            buffer,
+            grid: Grid { address, dtype, rows: rows.0, columns: columns.0, row_stride, column_stride },
+        })
     }
 
     /// The same elements with rows and columns swapped.

@@ -93,7 +93,8 @@ impl Machine {
 impl Delayed {
     pub fn new(machine: &'static Machine, options: Options) -> &'static Self {
         let host = Box::leak(Box::new(Cpu::new()));
-        let properties = Properties { is_gpu: true, total_memory: options.capacity, ..host.properties().clone() };
+        let properties =
+            Properties { is_gpu: true, total_memory: options.capacity, ..host.properties().clone() };
         let (used, event_calls, failure) = Default::default();
         Box::leak(Box::new(Self { options, properties, host, machine, used, event_calls, failure }))
     }
@@ -119,7 +120,10 @@ impl Delayed {
 
     fn claim(&self, bytes: u64) -> Result<()> {
         let add = |used: u64| Some(used + bytes).filter(|&used| used <= self.options.capacity);
-        self.used.fetch_update(SeqCst, SeqCst, add).map(drop).map_err(|_| error!(OutOfMemory, "the device is full"))
+        self.used
+            .fetch_update(SeqCst, SeqCst, add)
+            .map(drop)
+            .map_err(|_| error!(OutOfMemory, "the device is full"))
     }
 }
 
@@ -133,7 +137,12 @@ impl Backend for Delayed {
     }
 
     fn slabs(&'static self, space: Space) -> Box<dyn SlabSource> {
-        Box::new(Slabs { device: self, on_device: space == Space::Device, host: self.host.slabs(space) })
+        Box::new(Slabs {
+            device: self,
+            on_device: space == Space::Device,
+            host: self.host.slabs(space),
+            aliased: Vec::new(),
+        })
     }
 
     fn new_queue(&'static self) -> Result<Box<dyn Queue>> {
@@ -157,6 +166,8 @@ struct Slabs {
     device: &'static Delayed,
     on_device: bool,
     host: Box<dyn SlabSource>,
+    /// Addresses whose memory is counted at another address now.
+    aliased: Vec<u64>,
 }
 
 impl SlabSource for Slabs {
@@ -170,9 +181,16 @@ impl SlabSource for Slabs {
         self.host.acquire(at, bytes)
     }
 
+    fn alias(&mut self, from: u64, at: u64, bytes: u64) -> Result<()> {
+        self.device.call()?;
+        self.aliased.push(from);
+        self.host.alias(from, at, bytes)
+    }
+
     unsafe fn release(&mut self, address: u64, bytes: u64) -> Result<()> {
         self.device.call()?;
-        self.device.used.fetch_sub(if self.on_device { bytes } else { 0 }, SeqCst);
+        let aliased = self.aliased.extract_if(.., |old| *old == address).count() > 0;
+        self.device.used.fetch_sub(if self.on_device && !aliased { bytes } else { 0 }, SeqCst);
         // SAFETY: the caller's promise.
         unsafe { self.host.release(address, bytes) }
     }

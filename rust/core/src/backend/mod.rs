@@ -88,8 +88,14 @@ pub trait SlabSource: Send {
     /// Gets a slab and returns its address, which is `at` if there is a window.
     fn acquire(&mut self, at: Option<u64>, bytes: u64) -> Result<u64>;
 
+    /// Maps the slab at `from` at a hole of the window too. Its contents do not matter, so where work is never
+    /// pending, a new slab will do: the old one is released at once.
+    fn alias(&mut self, _from: u64, at: u64, bytes: u64) -> Result<()> {
+        self.acquire(Some(at), bytes).map(drop)
+    }
+
     /// # Safety
-    /// The slab must be one that `acquire` gave, with no work left that uses it.
+    /// The slab must be one that `acquire` or `alias` gave, with no work left that uses it.
     unsafe fn release(&mut self, address: u64, bytes: u64) -> Result<()>;
 }
 

@@ -41,7 +41,8 @@ impl Grid {
 
     /// Whether the columns lie one after another with no gaps.
     pub fn is_packed(&self) -> bool {
-        (self.rows == 1 || self.row_stride == 1) && (self.columns == 1 || self.column_stride == self.rows as i64)
+        (self.rows == 1 || self.row_stride == 1)
+            && (self.columns == 1 || self.column_stride == self.rows as i64)
     }
 }
 
@@ -64,14 +65,40 @@ pub enum Op {
 #[derive(Clone, Debug)]
 pub enum Routine {
     /// `c` has a row stride of 1.
-    Gemm { alpha: f64, a: Grid, b: Grid, beta: f64, c: Grid },
-    Gemv { alpha: f64, a: Grid, x: Grid, beta: f64, y: Grid },
-    Axpy { alpha: f64, x: Grid, y: Grid },
+    Gemm {
+        alpha: f64,
+        a: Grid,
+        b: Grid,
+        beta: f64,
+        c: Grid,
+    },
+    Gemv {
+        alpha: f64,
+        a: Grid,
+        x: Grid,
+        beta: f64,
+        y: Grid,
+    },
+    Axpy {
+        alpha: f64,
+        x: Grid,
+        y: Grid,
+    },
     /// `x` is a vector, or a matrix that runs down its columns.
-    Scal { alpha: f64, x: Grid },
+    Scal {
+        alpha: f64,
+        x: Grid,
+    },
     /// `result` is the address of one element, in device or pinned memory.
-    Dot { x: Grid, y: Grid, result: u64 },
-    Nrm2 { x: Grid, result: u64 },
+    Dot {
+        x: Grid,
+        y: Grid,
+        result: u64,
+    },
+    Nrm2 {
+        x: Grid,
+        result: u64,
+    },
 }
 
 impl Routine {

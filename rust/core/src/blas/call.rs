@@ -64,7 +64,11 @@ impl<'a> Call<'a> {
 }
 
 /// Runs a routine that leaves one number at the address given to it, and waits for that number.
-pub fn reduce(stream: &'static Stream, inputs: &[Named<'_>], routine: impl FnOnce(u64) -> Routine) -> Result<f64> {
+pub fn reduce(
+    stream: &'static Stream,
+    inputs: &[Named<'_>],
+    routine: impl FnOnce(u64) -> Routine,
+) -> Result<f64> {
     // A GPU writes to pinned memory, so that nobody waits for it while holding the stream's lock.
     let stage;
     let mut uses = check(stream, &inputs[0], inputs)?;

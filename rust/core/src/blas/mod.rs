@@ -10,7 +10,14 @@ use crate::stream::Stream;
 use call::Call;
 
 /// `c = alpha * a * b + beta * c`.
-pub fn gemm(stream: &'static Stream, alpha: f64, a: View<'_>, b: View<'_>, beta: f64, c: View<'_>) -> Result<()> {
+pub fn gemm(
+    stream: &'static Stream,
+    alpha: f64,
+    a: View<'_>,
+    b: View<'_>,
+    beta: f64,
+    c: View<'_>,
+) -> Result<()> {
     let fit = a.grid.columns == b.grid.rows && (a.grid.rows, b.grid.columns) == (c.grid.rows, c.grid.columns);
     ensure!(fit, Argument, "a is {a} and b is {b}, whose product cannot go into c, which is {c}");
     let call = Call::writing(stream, &[("a", a), ("b", b)], ("c", c))?;
@@ -28,7 +35,14 @@ pub fn gemm(stream: &'static Stream, alpha: f64, a: View<'_>, b: View<'_>, beta:
 }
 
 /// `y = alpha * a * x + beta * y`.
-pub fn gemv(stream: &'static Stream, alpha: f64, a: View<'_>, x: View<'_>, beta: f64, y: View<'_>) -> Result<()> {
+pub fn gemv(
+    stream: &'static Stream,
+    alpha: f64,
+    a: View<'_>,
+    x: View<'_>,
+    beta: f64,
+    y: View<'_>,
+) -> Result<()> {
     let (given, taken) = (length(&x)?, length(&y)?);
     let fit = (a.grid.rows, a.grid.columns) == (taken, given);
     ensure!(fit, Argument, "a is {a}, but x has {given} elements and y has {taken}");

@@ -165,7 +165,13 @@ impl Cache {
         if let Some(room) = table.stats.limit.checked_sub(bytes + BOOKKEEPING) {
             self.evict_down_to(table, room);
             let (credit, stripes) = Default::default();
-            let entry = Arc::new(Entry { hash: key.hash, bits: key.bits.into(), buffer: buffer.clone(), credit, stripes });
+            let entry = Arc::new(Entry {
+                hash: key.hash,
+                bits: key.bits.into(),
+                buffer: buffer.clone(),
+                credit,
+                stripes,
+            });
             table.entries.insert_unique(key.hash, entry.clone(), |entry| entry.hash);
             table.clock.push_back(entry);
             table.stats.bytes += bytes;

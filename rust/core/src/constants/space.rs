@@ -21,7 +21,8 @@ struct FromDevicePool {
 
 impl SlabSource for FromDevicePool {
     fn acquire(&mut self, _: Option<u64>, bytes: u64) -> Result<u64> {
-        let request = Request { stream: self.device.default_stream()?, bytes, ready: Ready::Now, counted: false };
+        let request =
+            Request { stream: self.device.default_stream()?, bytes, ready: Ready::Now, counted: false };
         let block = self.device.memory().device.pool.take(request)?;
         self.slabs.insert(block.start, block);
         Ok(block.start)

@@ -19,7 +19,11 @@ impl Scratch {
 
 /// Calls `then` with a private copy of `values` as elements of `dtype`.
 #[inline]
-pub fn with_bits<T>(values: &dyn HostMemory, dtype: DataType, then: impl FnOnce(&[u8]) -> Result<T>) -> Result<T> {
+pub fn with_bits<T>(
+    values: &dyn HostMemory,
+    dtype: DataType,
+    then: impl FnOnce(&[u8]) -> Result<T>,
+) -> Result<T> {
     let (source, bytes) = (values.element().unwrap_or(dtype), values.bytes());
     let (mut first, mut second) = (Scratch(SmallVec::new()), Scratch(SmallVec::new()));
     let given = first.reserve(bytes)?;

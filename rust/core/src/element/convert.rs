@@ -149,7 +149,9 @@ where
 unsafe fn map<S, T>(to: Run, from: Run, count: usize, cast: impl Fn(S) -> T) {
     let (target, source) = (to.address as *mut T, from.address as *const S);
     // SAFETY: the caller vouches for `count` elements of each run.
-    let one = |t: isize, s: isize| unsafe { target.offset(t).write_unaligned(cast(source.offset(s).read_unaligned())) };
+    let one = |t: isize, s: isize| unsafe {
+        target.offset(t).write_unaligned(cast(source.offset(s).read_unaligned()))
+    };
     // The first two loops are the ones that the compiler can vectorise.
     match (to.stride as isize, from.stride as isize) {
         (1, 1) => (0..count as isize).for_each(|i| one(i, i)),

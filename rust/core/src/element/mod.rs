@@ -109,7 +109,13 @@ impl Scalar {
         };
         let mut result = 0u64;
         // SAFETY: each local has room for one element of any type.
-        unsafe { convert(Run::packed(dtype, &raw mut result as u64), Run::packed(source, &raw const bits as u64), 1) };
+        unsafe {
+            convert(
+                Run::packed(dtype, &raw mut result as u64),
+                Run::packed(source, &raw const bits as u64),
+                1,
+            )
+        };
         result
     }
 }

@@ -40,6 +40,10 @@ impl Resource {
 
     /// The event.
     pub fn event(&self) -> Result<&Event> {
-        if let Self::Event(event) = self { Ok(event) } else { Err(error!(Argument, "the handle is not an event's")) }
+        if let Self::Event(event) = self {
+            Ok(event)
+        } else {
+            Err(error!(Argument, "the handle is not an event's"))
+        }
     }
 }

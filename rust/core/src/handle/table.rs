@@ -84,7 +84,8 @@ pub fn open(resource: Resource) -> Result<u64> {
 fn update(handle: u64, change: impl Fn(u64) -> u64) -> Option<(&'static Slot, u64)> {
     let slot = SLOTS.get(handle as u32 as usize)?;
     let open = handle & !(GENERATION - 1) | OPEN;
-    let before = slot.state.fetch_update(AcqRel, Acquire, |state| (state & !HOLDS == open).then(|| change(state)));
+    let before =
+        slot.state.fetch_update(AcqRel, Acquire, |state| (state & !HOLDS == open).then(|| change(state)));
     Some((slot, before.ok()?))
 }
 

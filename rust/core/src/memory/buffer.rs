@@ -39,7 +39,12 @@ pub enum Ownership {
 impl Buffer {
     /// An uninitialised buffer for a user, counted in the statistics and under the limit.
     #[inline]
-    pub fn allocate(stream: &'static Stream, space: Space, dtype: DataType, length: u64) -> Result<Arc<Self>> {
+    pub fn allocate(
+        stream: &'static Stream,
+        space: Space,
+        dtype: DataType,
+        length: u64,
+    ) -> Result<Arc<Self>> {
         let device = stream.device();
         let account = device.memory().account(space);
         let request = request(stream, space, dtype.bytes(length)?, true);
@@ -78,9 +83,25 @@ impl Buffer {
     }
 
     #[inline]
-    fn pooled(stream: &'static Stream, space: Space, dtype: DataType, length: u64, block: Block, backing: Backing) -> Self {
+    fn pooled(
+        stream: &'static Stream,
+        space: Space,
+        dtype: DataType,
+        length: u64,
+        block: Block,
+        backing: Backing,
+    ) -> Self {
         let usage = Usage::after(Mark { stream, tick: block.tick });
-        Self { device: stream.device(), space, address: block.start, dtype, length, read_only: false, usage, backing }
+        Self {
+            device: stream.device(),
+            space,
+            address: block.start,
+            dtype,
+            length,
+            read_only: false,
+            usage,
+            backing,
+        }
     }
 
     /// Refuses all later writes. Nobody else may have the buffer yet.

@@ -45,7 +45,16 @@ impl Buffer {
         ensure!(address.is_multiple_of(dtype.size()), Argument, "{address:#x} is not aligned for {dtype}");
         let usage = Usage::after(Mark { stream, tick: 0 });
         let backing = Backing::Foreign(Foreign(Mutex::new(deleter)));
-        Ok(Arc::new(Self { device, space: Space::Device, address, dtype, length, read_only: false, usage, backing }))
+        Ok(Arc::new(Self {
+            device,
+            space: Space::Device,
+            address,
+            dtype,
+            length,
+            read_only: false,
+            usage,
+            backing,
+        }))
     }
 
     /// Makes the caller responsible for the memory, once it is idle, and returns its address. `give_up` ends the
@@ -67,7 +76,11 @@ impl Memory {
     /// Takes back pool memory that [`Buffer::release`] gave out.
     pub fn free_released(&self, address: u64) -> Result<()> {
         let buffer = self.released.lock().remove(&address);
-        ensure!(buffer.is_some(), Argument, "{address:#x} was not released on this device, or is already freed");
+        ensure!(
+            buffer.is_some(),
+            Argument,
+            "{address:#x} was not released on this device, or is already freed"
+        );
         Ok(())
     }
 }

@@ -27,6 +27,8 @@ const NONE: u32 = u32::MAX;
 const STEP_BITS: u32 = 5;
 /// How many blocks of the request's own bin are tried before a larger one is split.
 const PROBES: usize = 4;
+/// From this size, successive blocks come from opposite ends of a free one.
+const LARGE: u64 = 16 << 20;
 
 struct Node {
     block: Block,
@@ -38,6 +40,8 @@ struct Node {
 pub struct FreeSet {
     /// The block given last, not yet merged or indexed: the next request is often for just that size.
     recent: Option<Block>,
+    /// Where the block that was split off last ends.
+    last_end: u64,
     nodes: Vec<Node>,
     spare_nodes: Vec<u32>,
     by_start: HashMap<u64, u32, FixedState>,
@@ -64,10 +68,12 @@ impl FreeSet {
         }
     }
 
-    /// Takes `bytes` from the start of a block that fits closely, unless that block is in use past `by_tick`.
+    /// Takes `bytes` from a block that fits closely, unless that block is in use past `by_tick`.
     #[inline]
     pub fn take(&mut self, bytes: u64, by_tick: u64) -> Option<Block> {
-        self.recent.take_if(|block| block.bytes == bytes && block.tick <= by_tick).or_else(|| self.split(bytes, by_tick))
+        self.recent
+            .take_if(|block| block.bytes == bytes && block.tick <= by_tick)
+            .or_else(|| self.split(bytes, by_tick))
     }
 
     fn split(&mut self, bytes: u64, by_tick: u64) -> Option<Block> {
@@ -78,16 +84,32 @@ impl FreeSet {
             return None;
         }
         self.remove(node);
-        if block.bytes > bytes {
-            self.insert(Block { start: block.start + bytes, bytes: block.bytes - bytes, ..block });
+        // A layer's output outlives its input. Set side by side, such blocks would walk up the range and leave
+        // only fragments behind; at opposite ends they leave the middle in one piece.
+        let spare = block.bytes - bytes;
+        let at_far_end = bytes >= LARGE && block.start == self.last_end;
+        let (start, rest) =
+            if at_far_end { (block.start + spare, block.start) } else { (block.start, block.start + bytes) };
+        if spare > 0 {
+            self.insert(Block { start: rest, bytes: spare, ..block });
         }
-        Some(Block { bytes, ..block })
+        self.last_end = start + bytes;
+        Some(Block { start, bytes, ..block })
     }
 
-    /// Removes and returns every block that `wanted` accepts.
-    pub fn extract(&mut self, wanted: impl Fn(&Block) -> bool) -> Vec<Block> {
+    /// As `take`, from a set that has just grown: what is left over stays at the end, where growth goes on.
+    pub fn take_new(&mut self, bytes: u64) -> Option<Block> {
+        self.last_end = 0;
+        self.split(bytes, u64::MAX)
+    }
+
+    /// Removes and returns every block of about `least` bytes or more that `wanted` accepts, small ones first.
+    pub fn extract(&mut self, least: u64, wanted: impl Fn(&Block) -> bool) -> Vec<Block> {
         self.index_recent();
-        let nodes = self.by_start.values().copied().filter(|&node| wanted(&self.nodes[node as usize].block));
+        let bins =
+            std::iter::successors(self.first_occupied(bin_of(least)), |bin| self.first_occupied(bin + 1));
+        let nodes =
+            bins.flat_map(|bin| self.members(bin)).filter(|&node| wanted(&self.nodes[node as usize].block));
         let blocks = nodes.collect::<Vec<_>>().into_iter().map(|node| self.remove(node)).collect();
         if self.is_empty() && self.nodes.len() > 1024 {
             *self = Self::default();
@@ -123,7 +145,8 @@ impl FreeSet {
 
     fn first_occupied(&self, from: usize) -> Option<usize> {
         (from / 64..self.heads.len().div_ceil(64)).find_map(|word| {
-            let bits = self.occupied[word] & if word == from / 64 { u64::MAX << (from % 64) } else { u64::MAX };
+            let bits =
+                self.occupied[word] & if word == from / 64 { u64::MAX << (from % 64) } else { u64::MAX };
             (bits != 0).then(|| word * 64 + bits.trailing_zeros() as usize)
         })
     }

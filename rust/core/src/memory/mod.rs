@@ -6,8 +6,8 @@ mod free_set;
 mod pool;
 mod slabs;
 
-pub use crate::backend::Space;
 use crate::backend::Backend;
+pub use crate::backend::Space;
 use crate::{Arc, Result};
 pub use buffer::{Buffer, Ownership};
 pub use foreign::Deleter;

@@ -7,7 +7,7 @@
 //! Locks are taken in the order shared, lane, deferred.
 
 use super::free_set::{Block, FreeSet};
-use super::slabs::{Sizes, Slabs};
+use super::slabs::{Shortage, Sizes, Slabs};
 use crate::Result;
 use crate::backend::SlabSource;
 use crate::error::ran_out;
@@ -46,6 +46,8 @@ struct Lane {
     /// The stream, once the lane has held a block.
     stream: Option<&'static Stream>,
     counts: Counts,
+    /// Bytes taken here less bytes given here. Only the sum over the lanes means anything.
+    balance: i64,
 }
 
 /// How many counted blocks were taken and given back.
@@ -105,6 +107,7 @@ impl Pool {
             }
         };
         own.counts.taken += u64::from(request.counted);
+        own.balance = own.balance.wrapping_add_unsigned(block.bytes);
         Ok(block)
     }
 
@@ -115,6 +118,7 @@ impl Pool {
         let last = *pending.next().unwrap_or(&marks[0]);
         let mut lane = self.lane(last.stream).lock();
         lane.counts.given += u64::from(counted);
+        lane.balance = lane.balance.wrapping_sub_unsigned(block.bytes);
         if pending.next().is_some() {
             self.deferred.lock().push((block, Marks::from_slice(marks)));
         } else {
@@ -125,7 +129,8 @@ impl Pool {
 
     /// Waits for pending frees and releases every slab that is then idle.
     pub fn trim(&self) -> Result<()> {
-        self.defer_lanes().iter().try_for_each(Mark::wait)?;
+        let pending = self.defer_lanes(&self.shared.lock());
+        pending.iter().try_for_each(Mark::wait)?;
         let mut shared = self.shared.lock();
         self.collect(&mut shared.free, None)?;
         self.shrink(&mut shared)
@@ -177,7 +182,7 @@ impl Pool {
             return result;
         }
         // The lock is kept through the wait, so that what comes free goes to this request and not to a later one.
-        let pending = self.defer_lanes();
+        let pending = self.defer_lanes(shared);
         let mut pause = Duration::from_micros(10);
         loop {
             let settled = pending.iter().all(Mark::is_done);
@@ -191,7 +196,7 @@ impl Pool {
             pause = (pause * 2).min(Duration::from_millis(1));
         }
         self.shrink(shared)?;
-        let result = self.grow(&mut shared.slabs, &mut shared.free, request.bytes);
+        let result = self.grow(&mut shared.slabs, &mut shared.free, self.shortage(request));
         if result.is_err() {
             self.shrink(shared)?;
         }
@@ -206,24 +211,34 @@ impl Pool {
         self.collect(&mut shared.free, (ready == Ready::InStreamOrder).then_some(stream))?;
         if let Some(block) = shared.free.take(bytes, 0) {
             return Ok(block);
-        } else if ready == Ready::Now {
-            return self.grow(&mut shared.slabs, &mut shared.free, bytes);
+        }
+        let shortage = self.shortage(request);
+        if ready == Ready::Now {
+            return self.grow(&mut shared.slabs, &mut shared.free, shortage);
         }
         // Idle blocks are good for any stream, so they can merge with this one's pending ones.
         let mut lane = self.lane(stream).lock();
         lane.stream = Some(stream);
-        shared.free.extract(|_| true).into_iter().for_each(|block| lane.free.give(block));
+        shared.free.extract(1, |_| true).into_iter().for_each(|block| lane.free.give(block));
         match lane.free.take(bytes, u64::MAX) {
             Some(block) => Ok(block),
-            None => self.grow(&mut shared.slabs, &mut lane.free, bytes),
+            None => self.grow(&mut shared.slabs, &mut lane.free, shortage),
         }
     }
 
-    fn grow(&self, slabs: &mut Slabs, free: &mut FreeSet, bytes: u64) -> Result<Block> {
-        let grown = slabs.grow(free, bytes, self.limit());
+    /// No lane may be locked.
+    fn shortage(&self, Request { stream, bytes, .. }: Request) -> Shortage {
+        let in_use = self.lanes.iter().fold(0i64, |sum, (_, lane)| sum.wrapping_add(lane.lock().balance));
+        // The lanes are read one by one while blocks move between them, so the sum can be off.
+        Shortage { bytes, stream, in_use: self.reserved().min(in_use.max(0) as u64), limit: self.limit() }
+    }
+
+    fn grow(&self, slabs: &mut Slabs, free: &mut FreeSet, shortage: Shortage) -> Result<Block> {
+        let bytes = shortage.bytes;
+        let grown = slabs.grow(free, shortage);
         self.grown.fetch_add(slabs.reserved() - self.reserved.swap(slabs.reserved(), Relaxed), Relaxed);
         self.peak_reserved.fetch_max(slabs.reserved(), Relaxed);
-        grown.map(|()| free.take(bytes, u64::MAX).expect("the pool grew by enough"))
+        grown.map(|()| free.take_new(bytes).expect("the pool grew by enough"))
     }
 
     fn shrink(&self, shared: &mut Shared) -> Result<()> {
@@ -240,26 +255,28 @@ impl Pool {
             if let Some(stream) = lane.stream.filter(|_| !lane.free.is_empty()) {
                 stream.poll()?;
                 let completed = stream.completed();
-                lane.free.extract(|block| block.tick <= completed).into_iter().for_each(&mut keep);
+                lane.free.extract(1, |block| block.tick <= completed).into_iter().for_each(&mut keep);
             }
         }
         let mut deferred = self.deferred.lock();
         last_marks(&deferred).iter().try_for_each(|mark| mark.stream.poll())?;
-        deferred.extract_if(.., |(_, marks)| marks.iter().all(Mark::is_done)).for_each(|(block, _)| keep(block));
+        deferred
+            .extract_if(.., |(_, marks)| marks.iter().all(Mark::is_done))
+            .for_each(|(block, _)| keep(block));
         Ok(())
     }
 
     /// Defers all that is in the lanes, where it would keep merging with blocks in newer use, and returns the
     /// work after which everything freed so far is idle.
-    fn defer_lanes(&self) -> Marks {
+    fn defer_lanes(&self, shared: &Shared) -> Marks {
         for (_, lane) in self.lanes.iter() {
             let mut lane = lane.lock();
             if let Some(stream) = lane.stream {
                 let marked = |block: Block| (block, Marks::from_elem(Mark { stream, tick: block.tick }, 1));
-                self.deferred.lock().extend(lane.free.extract(|_| true).into_iter().map(marked));
+                self.deferred.lock().extend(lane.free.extract(1, |_| true).into_iter().map(marked));
             }
         }
-        last_marks(&self.deferred.lock())
+        last_marks(&self.deferred.lock()).into_iter().chain(shared.slabs.vacating()).collect()
     }
 }
 

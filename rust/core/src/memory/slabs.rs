@@ -1,9 +1,14 @@
-//! The slabs that a pool holds: where to get the next, and which can go back.
+//! The memory that a pool holds: where to get more, and what can go back.
+//!
+//! A pool grows a slab at a time. Where the source has a window of addresses, a slab is mapped in *pieces*, side
+//! by side. Idle pieces that lie in the wrong place can then be moved to where a block is needed, which is what
+//! keeps the pool near its live peak however the sizes change.
 
 use super::free_set::{Block, FreeSet};
 use crate::Result;
 use crate::backend::SlabSource;
 use crate::error::ran_out;
+use crate::stream::{Mark, Stream};
 use std::collections::BTreeMap;
 use std::ops::Range;
 
@@ -12,10 +17,20 @@ use std::ops::Range;
 pub struct Sizes {
     /// Blocks are a multiple of this, and so aligned to it.
     pub alignment: u64,
-    /// Slabs are a multiple of this.
+    /// Pieces are a multiple of this.
     pub granularity: u64,
-    /// The size of a slab, unless the limit is tight or the request is large.
+    /// What the pool grows by, unless the limit is tight or the request is larger.
     pub slab: u64,
+}
+
+/// A request for which there is no free block.
+pub struct Shortage {
+    pub bytes: u64,
+    /// The stream whose ticks the free blocks carry.
+    pub stream: &'static Stream,
+    /// The bytes of all the blocks that are taken.
+    pub in_use: u64,
+    pub limit: u64,
 }
 
 pub struct Slabs {
@@ -23,95 +38,176 @@ pub struct Slabs {
     sizes: Sizes,
     /// The source's window, once it has been asked.
     window: Option<Option<Range<u64>>>,
-    /// The size of each slab, by address.
+    /// The size of each piece, by address. Without a window a slab is one piece.
     held: BTreeMap<u64, u64>,
+    /// The old addresses of moved pieces, which stay mapped for the work that was queued on them.
+    vacated: Vec<(u64, Mark)>,
     reserved: u64,
+    /// The most that was wanted at once, as far as shortages show, since the pool last shrank.
+    demand: u64,
     last_region: u32,
 }
 
 impl Slabs {
     pub fn new(source: Box<dyn SlabSource>, sizes: Sizes) -> Self {
-        Self { source, sizes, window: None, held: BTreeMap::new(), reserved: 0, last_region: 0 }
+        let (held, vacated) = Default::default();
+        Self { source, sizes, window: None, held, vacated, reserved: 0, demand: 0, last_region: 0 }
     }
 
     pub fn reserved(&self) -> u64 {
         self.reserved
     }
 
-    /// Adds memory to `free` so that it has a block of `bytes`, while holding at most `limit`.
-    pub fn grow(&mut self, free: &mut FreeSet, bytes: u64, limit: u64) -> Result<()> {
+    /// The work after which no old address is left mapped.
+    pub fn vacating(&self) -> impl Iterator<Item = Mark> {
+        self.vacated.iter().map(|(_, mark)| *mark)
+    }
+
+    /// Gives `free` a block for the shortage.
+    pub fn grow(&mut self, free: &mut FreeSet, shortage: Shortage) -> Result<()> {
         let Sizes { granularity, slab, .. } = self.sizes;
         if self.window.is_none() {
             self.window = Some(self.source.window()?);
         }
-        let room = (limit.div_ceil(granularity).saturating_mul(granularity)).saturating_sub(self.reserved);
-        let over_limit = || error!(OutOfMemory, "the limit is reached");
+        let limit = shortage.limit.div_ceil(granularity).saturating_mul(granularity);
         let Some(Some(window)) = self.window.clone() else {
-            let need = bytes.next_multiple_of(granularity);
-            return if need > room { Err(over_limit()) } else { self.add(free, None, need, slab.min(room)).map(drop) };
+            let (need, room) =
+                (shortage.bytes.next_multiple_of(granularity), limit.saturating_sub(self.reserved));
+            ensure!(need <= room, OutOfMemory, "the limit is reached");
+            return self.add(free, None, need.max(slab.min(room)), need);
         };
-        // One live block keeps a whole slab mapped, so under a tight limit the slabs are small.
-        let slab = (limit / 32 / granularity * granularity).clamp(granularity, slab);
-        let (need, hole) = self.cheapest_hole(window, free, bytes)?;
-        if need > room {
-            return Err(over_limit());
+        self.release_vacated()?;
+        self.demand = self.demand.max(shortage.in_use + shortage.bytes);
+        let allowance = limit.min((self.demand + self.demand / 10 + slab) / granularity * granularity);
+        let allowed = allowance.saturating_sub(self.reserved);
+        let (mut hole, end) = self.cheapest_hole(window, free, shortage.bytes)?;
+        if end - hole.start > allowed {
+            hole.start = self.move_idle_pieces(free, hole.clone(), end, end - allowed, shortage.stream)?;
         }
+        let need = end.saturating_sub(hole.start);
+        ensure!(need <= limit.saturating_sub(self.reserved), OutOfMemory, "the limit is reached");
         ensure!(need <= slab || need <= self.source.available()?, OutOfMemory, "the device is full");
-        let (mut at, ceiling) = (hole.start, hole.end.min(hole.start.saturating_add(room)));
-        while at < hole.start + need {
-            let most = slab.min(ceiling - at);
-            at += self.add(free, Some(at), most.min(hole.start + need - at), most)?;
+
+        // One live block keeps a whole piece in place, so pieces are small beside the pool; each costs 40 us.
+        let piece = (self.demand / 256).next_power_of_two().clamp(granularity, slab);
+        let wish = hole.end.min(hole.start + need.next_multiple_of(slab).min(allowed).max(need));
+        while hole.start < wish {
+            let (before, bytes) = (self.reserved, piece.min(wish - hole.start));
+            let added = self.add(free, Some(hole.start), bytes, bytes.min(end.saturating_sub(hole.start)));
+            if hole.start >= end && ran_out(&added) {
+                break;
+            }
+            added?;
+            hole.start += self.reserved - before;
         }
         Ok(())
     }
 
     /// The unmapped range that gives a block of `bytes` for the least new memory, counting the free blocks on
-    /// either side of it, and that amount.
-    fn cheapest_hole(&self, window: Range<u64>, free: &mut FreeSet, bytes: u64) -> Result<(u64, Range<u64>)> {
-        let starts = [window.start].into_iter().chain(self.held.iter().map(|(address, bytes)| address + bytes));
+    /// either side of it, and how far it must be filled.
+    fn cheapest_hole(&self, window: Range<u64>, free: &mut FreeSet, bytes: u64) -> Result<(Range<u64>, u64)> {
+        let starts =
+            [window.start].into_iter().chain(self.held.iter().map(|(address, bytes)| address + bytes));
         let ends = self.held.keys().copied().chain([window.end]);
         let holes = starts.zip(ends).filter(|(start, end)| start < end).filter_map(|(start, end)| {
             let (before, after) = free.around(start, end);
-            let need = bytes.saturating_sub(before).next_multiple_of(self.sizes.granularity);
-            (before + (end - start) + after >= bytes).then_some((need.min(end - start), start..end))
+            let need = bytes
+                .saturating_sub(before.max(after))
+                .next_multiple_of(self.sizes.granularity)
+                .min(end - start);
+            let start_here = if after > before { end - need } else { start };
+            (before + (end - start) + after >= bytes).then_some((start_here..end, start_here + need))
         });
-        holes.min_by_key(|(need, _)| *need).ok_or_else(|| error!(OutOfMemory, "no address range is that long"))
+        let cheapest = holes.min_by_key(|(hole, end)| end - hole.start);
+        cheapest.ok_or_else(|| error!(OutOfMemory, "no address range is that long"))
     }
 
-    /// Gets one slab, of `wish` bytes if it can and of `need` otherwise, and returns its size.
-    fn add(&mut self, free: &mut FreeSet, at: Option<u64>, need: u64, wish: u64) -> Result<u64> {
-        let mut bytes = need.max(wish);
-        let mut start = self.source.acquire(at, bytes);
-        if bytes > need && ran_out(&start) {
-            bytes = need;
-            start = self.source.acquire(at, bytes);
+    /// Gets one piece, of `wish` bytes if it can and otherwise of `need`.
+    fn add(&mut self, free: &mut FreeSet, at: Option<u64>, wish: u64, need: u64) -> Result<()> {
+        let start = self.source.acquire(at, wish);
+        if (1..wish).contains(&need) && ran_out(&start) {
+            return self.add(free, at, need, need);
         }
         let start = start?;
         self.last_region = self.last_region.wrapping_add(u32::from(at.is_none()));
-        self.held.insert(start, bytes);
-        self.reserved += bytes;
-        free.give(Block { start, bytes, region: self.last_region, tick: 0 });
-        Ok(bytes)
+        self.held.insert(start, wish);
+        self.reserved += wish;
+        free.give(Block { start, bytes: wish, region: self.last_region, tick: 0 });
+        Ok(())
     }
 
-    /// Releases each slab that lies wholly in a block of `free`, all of whose blocks are idle.
+    /// Fills the hole up to `until`, as far as there are idle pieces elsewhere, and returns where it now starts.
+    /// The blocks beside the range to be filled, which ends at `end`, are counted on and stay.
+    /// Nothing waits: a piece is mapped at both addresses until the work on the old one is done.
+    fn move_idle_pieces(
+        &mut self,
+        free: &mut FreeSet,
+        hole: Range<u64>,
+        end: u64,
+        until: u64,
+        stream: &'static Stream,
+    ) -> Result<u64> {
+        let mut at = hole.start;
+        let elsewhere = |block: &Block| block.end() != hole.start && block.start != end;
+        self.take_idle_pieces(free, elsewhere, |this, piece| {
+            if at >= until || at + piece.bytes > hole.end {
+                return Ok(Fate::Stays);
+            }
+            this.source.alias(piece.start, at, piece.bytes)?;
+            this.held.insert(at, piece.bytes);
+            this.vacated.push((piece.start, Mark { stream, tick: piece.tick }));
+            at += piece.bytes;
+            Ok(Fate::Moved(at - piece.bytes))
+        })?;
+        self.release_vacated()?;
+        Ok(at)
+    }
+
+    /// Releases each piece that lies wholly in a block of `free`, all of whose blocks are idle.
     pub fn shrink(&mut self, free: &mut FreeSet) -> Result<()> {
+        self.demand = 0;
+        self.release_vacated()?;
+        self.take_idle_pieces(
+            free,
+            |_| true,
+            |this, piece| {
+                // SAFETY: the piece is free, and the work that last used it is done.
+                unsafe { this.source.release(piece.start, piece.bytes) }?;
+                this.held.remove(&piece.start);
+                this.reserved -= piece.bytes;
+                Ok(Fate::Released)
+            },
+        )
+    }
+
+    /// Lets `decide` settle each piece that lies wholly in a `wanted` block of `free`, smallest block first.
+    fn take_idle_pieces(
+        &mut self,
+        free: &mut FreeSet,
+        wanted: impl Fn(&Block) -> bool,
+        mut decide: impl FnMut(&mut Self, Block) -> Result<Fate>,
+    ) -> Result<()> {
         let mut result = Ok(());
-        for mut rest in free.extract(|block| block.bytes >= self.sizes.granularity) {
-            let inside = self.held.range(rest.start..rest.end()).map(|(&address, &bytes)| (address, bytes));
-            let idle: Vec<_> = inside.filter(|(address, bytes)| address + bytes <= rest.end()).collect();
-            for (address, bytes) in idle {
-                // SAFETY: the slab is free, and the work that last used it is done.
-                if let Err(error) = unsafe { self.source.release(address, bytes) } {
-                    result = Err(error);
-                    break;
+        for mut rest in free.extract(self.sizes.granularity, wanted) {
+            let inside = self.held.range(rest.start..rest.end()).map(|(&start, &bytes)| Block {
+                start,
+                bytes,
+                ..rest
+            });
+            for piece in inside.filter(|piece| piece.end() <= rest.end()).collect::<Vec<_>>() {
+                match result.clone().and_then(|()| decide(self, piece)) {
+                    Ok(Fate::Stays) => continue,
+                    Ok(Fate::Moved(start)) => free.give(Block { start, ..piece }),
+                    Ok(Fate::Released) => {}
+                    Err(error) => {
+                        result = Err(error);
+                        break;
+                    }
                 }
-                self.held.remove(&address);
-                self.reserved -= bytes;
-                if address > rest.start {
-                    free.give(Block { bytes: address - rest.start, ..rest });
+                if piece.start > rest.start {
+                    free.give(Block { bytes: piece.start - rest.start, ..rest });
                 }
-                rest = Block { start: address + bytes, bytes: rest.end() - (address + bytes), ..rest };
+                rest = Block { start: piece.end(), bytes: rest.end() - piece.end(), ..rest };
             }
             if rest.bytes > 0 {
                 free.give(rest);
@@ -119,4 +215,23 @@ impl Slabs {
         }
         result
     }
+
+    fn release_vacated(&mut self) -> Result<()> {
+        for index in (0..self.vacated.len()).rev() {
+            let (address, mark) = self.vacated[index];
+            if mark.is_done() || mark.stream.poll().map(|()| mark.is_done())? {
+                // SAFETY: no block has this address any more, and the work that last used it is done.
+                unsafe { self.source.release(address, self.held[&address]) }?;
+                self.held.remove(&address);
+                self.vacated.swap_remove(index);
+            }
+        }
+        Ok(())
+    }
+}
+
+enum Fate {
+    Stays,
+    Moved(u64),
+    Released,
 }

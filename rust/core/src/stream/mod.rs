@@ -55,7 +55,16 @@ impl Stream {
         let progress = Mutex::new((backend.new_event(EventPurpose::Ordering)?, 0));
         let (submitted, completed, state) = Default::default();
         let id = STREAMS.push(OnceLock::new());
-        Ok(STREAMS[id].get_or_init(|| Self { id, device, queue, state, submitted, completed, fence, progress }))
+        Ok(STREAMS[id].get_or_init(|| Self {
+            id,
+            device,
+            queue,
+            state,
+            submitted,
+            completed,
+            fence,
+            progress,
+        }))
     }
 
     /// The stream that has this [`id`](Self::id).

@@ -71,7 +71,9 @@ impl Usage {
         let mut history = self.0.lock();
         let ordered = |earlier: &Mark| {
             let id = earlier.stream.id;
-            id == mark.stream.id || follows.get(id).is_some_and(|&tick| tick >= earlier.tick) || earlier.is_done()
+            id == mark.stream.id
+                || follows.get(id).is_some_and(|&tick| tick >= earlier.tick)
+                || earlier.is_done()
         };
         if let Some(earlier) = history.before(writes).iter().find(|earlier| !ordered(earlier)) {
             return Some(earlier.stream);

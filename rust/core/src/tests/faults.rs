@@ -32,7 +32,11 @@ fn whichever_call_fails_nothing_leaks_and_work_goes_on() {
                 break;
             }
             job(gpu).unwrap();
-            assert_eq!((gpu.stats().live, gpu.device.free_memory().unwrap()), (0, MAPPED.capacity), "call {calls}");
+            assert_eq!(
+                (gpu.stats().live, gpu.device.free_memory().unwrap()),
+                (0, MAPPED.capacity),
+                "call {calls}"
+            );
         }
     }
 }
@@ -44,10 +48,19 @@ fn after_a_fatal_error_every_call_cites_it_and_other_devices_go_on() {
     let buffer = filled(a, 100, 1).unwrap();
     assert!(gpu.device.is_healthy());
     gpu.backend.fail_after(0, Kind::Fatal);
-    let calls = [a.synchronize(), fill(b, &buffer, 1), allocate(b, 1).map(drop), gpu.device.new_stream().map(drop), gpu.device.trim()];
+    let calls = [
+        a.synchronize(),
+        fill(b, &buffer, 1),
+        allocate(b, 1).map(drop),
+        gpu.device.new_stream().map(drop),
+        gpu.device.trim(),
+    ];
     for error in calls.map(Result::unwrap_err) {
         assert_eq!(error.kind(), Kind::Fatal);
-        assert_eq!(error.to_string(), "gpu:0 is unusable until the process restarts, after this error: an injected failure");
+        assert_eq!(
+            error.to_string(),
+            "gpu:0 is unusable until the process restarts, after this error: an injected failure"
+        );
     }
     assert!(!gpu.device.is_healthy());
     drop(buffer);

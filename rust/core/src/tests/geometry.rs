@@ -10,17 +10,23 @@ const LENGTH: u64 = 120;
 type Shape = (u64, (u64, i64), (u64, i64));
 
 fn elements((offset, (rows, down), (columns, across)): Shape) -> HashSet<i64> {
-    (0..rows as i64).flat_map(|row| (0..columns as i64).map(move |column| offset as i64 + row * down + column * across)).collect()
+    (0..rows as i64)
+        .flat_map(|row| (0..columns as i64).map(move |column| offset as i64 + row * down + column * across))
+        .collect()
 }
 
 /// A vector that runs either way, or a matrix in either layout.
 fn shapes() -> impl Strategy<Value = Shape> {
     let vector = (0..LENGTH, 0..9u64, 1..12i64, prop_oneof![Just(1), Just(-1)]);
-    let matrix = (0..LENGTH, 0..6u64, 0..6u64, 0..7i64, any::<bool>()).prop_map(|(offset, fast, slow, gap, flip)| {
-        let (fast, slow) = ((fast, 1), (slow, fast as i64 + gap));
-        if flip { (offset, slow, fast) } else { (offset, fast, slow) }
-    });
-    prop_oneof![vector.prop_map(|(offset, count, stride, sign)| (offset, (count, stride * sign), (1, 1))), matrix]
+    let matrix =
+        (0..LENGTH, 0..6u64, 0..6u64, 0..7i64, any::<bool>()).prop_map(|(offset, fast, slow, gap, flip)| {
+            let (fast, slow) = ((fast, 1), (slow, fast as i64 + gap));
+            if flip { (offset, slow, fast) } else { (offset, fast, slow) }
+        });
+    prop_oneof![
+        vector.prop_map(|(offset, count, stride, sign)| (offset, (count, stride * sign), (1, 1))),
+        matrix
+    ]
 }
 
 #[test]

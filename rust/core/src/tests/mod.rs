@@ -6,6 +6,7 @@ mod geometry;
 mod ordering;
 mod pool;
 mod random_steps;
+mod traces;
 mod transfers;
 
 use crate::array::{self, Slice, Types, View};
@@ -78,7 +79,11 @@ fn read(stream: &'static Stream, buffer: &Arc<Buffer>) -> Result<Vec<u8>> {
 
 #[track_caller]
 fn assert_holds(stream: &'static Stream, buffer: &Arc<Buffer>, value: u8) {
-    assert_eq!(read(stream, buffer).unwrap().into_iter().find(|&byte| byte != value), None, "expected {value}");
+    assert_eq!(
+        read(stream, buffer).unwrap().into_iter().find(|&byte| byte != value),
+        None,
+        "expected {value}"
+    );
 }
 
 /// Bytes in which a misplaced piece of any size shows.

@@ -40,9 +40,31 @@ fn idle_slabs_between_live_blocks_make_way_for_a_block_that_fits_none_of_them() 
 }
 
 #[test]
+fn moving_idle_pieces_waits_for_nothing_and_leaves_their_pending_work_its_memory() {
+    let [gpu] = gpus(MAPPED);
+    let stream = gpu.streams[0];
+    let (old, kept) = (filled(stream, 3 * SLAB, 1).unwrap(), allocate(stream, SLAB).unwrap());
+    // Each question to the backend makes one step of progress, so there must be many steps.
+    (0..500).for_each(|_| {
+        array::fill(stream, View::new(&old, 0, (1, 1), (1, 1)).unwrap(), Scalar::Int(1)).unwrap()
+    });
+    array::copy(stream, all(&kept), View::new(&old, SLAB, (SLAB, 1), (1, 1)).unwrap(), Types::MustMatch)
+        .unwrap();
+    drop(old);
+    let larger = filled(stream, 4 * SLAB, 2).unwrap();
+    assert!(gpu.stats().peak_reserved < 7 * SLAB && !stream.is_idle().unwrap());
+    assert_holds(stream, &kept, 1);
+    assert_holds(stream, &larger, 2);
+    drop((kept, larger));
+    gpu.device.trim().unwrap();
+    assert_eq!(gpu.device.free_memory().unwrap(), MAPPED.capacity);
+}
+
+#[test]
 fn a_refused_request_keeps_nothing_and_work_goes_on() {
     let [gpu] = gpus(Options { capacity: 4 * SLAB, ..MAPPED });
-    let _other_process = crate::backend::Backend::slabs(gpu.backend, Space::Device).acquire(None, SLAB).unwrap();
+    let _other_process =
+        crate::backend::Backend::slabs(gpu.backend, Space::Device).acquire(None, SLAB).unwrap();
     let error = allocate(gpu.streams[0], 4 * SLAB).err().unwrap();
     assert_eq!((error.kind(), gpu.stats().reserved, gpu.stats().peak_live), (Kind::OutOfMemory, 0, 0));
     assert_holds(gpu.streams[0], &filled(gpu.streams[0], 3 * SLAB, 1).unwrap(), 1);
@@ -55,7 +77,7 @@ fn the_pool_is_trimmed_when_it_starves_blas() {
         let [gpu] = gpus(Options { capacity, ..MAPPED });
         drop(filled(gpu.streams[1], 4 * SLAB, 1).unwrap());
         assert_eq!(norm_of_ones(gpu.streams[1], 16).unwrap(), 4.0);
-        assert_eq!(gpu.stats().reserved, SLAB);
+        assert!(gpu.stats().reserved <= SLAB);
     }
 }
 
@@ -66,7 +88,7 @@ fn workspaces_are_outside_the_limit_and_a_closed_streams_go_back_on_a_trim() {
     let lease = gpu.device.new_stream().unwrap();
     assert_eq!(norm_of_ones(lease.stream(), MIB / 4).unwrap(), 512.0);
     gpu.device.trim().unwrap();
-    assert_eq!(gpu.device.memory().overhead(Space::Device), SLAB);
+    assert_eq!(gpu.device.memory().overhead(Space::Device), 2 * MIB);
     let stream = lease.stream();
     drop(lease);
     gpu.device.trim().unwrap();

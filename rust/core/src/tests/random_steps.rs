@@ -6,7 +6,10 @@ use proptest::sample::Index;
 
 #[derive(Clone, Debug)]
 enum Step {
-    Allocate { bytes: u64, pinned: bool },
+    Allocate {
+        bytes: u64,
+        pinned: bool,
+    },
     Fill(Index),
     /// Copies as much as fits from one buffer to another.
     Copy(Index, Index),
@@ -38,18 +41,25 @@ fn run(options: Options, limit: u64, steps: Vec<(Step, usize, usize)>) {
     let mut live: Vec<(Arc<Buffer>, Vec<u8>)> = Vec::new();
     for (number, (step, gpu, lane)) in steps.into_iter().enumerate() {
         let (value, stream) = (number as u8 + 1, gpus[gpu].streams[lane]);
-        let near = |buffer: &Buffer| gpus.iter().find(|gpu| gpu.device == buffer.device()).unwrap().streams[lane];
+        let near =
+            |buffer: &Buffer| gpus.iter().find(|gpu| gpu.device == buffer.device()).unwrap().streams[lane];
         match step {
             Step::Allocate { bytes, pinned } => {
                 let space = if pinned { Space::Pinned } else { Space::Device };
                 let buffer = match Buffer::allocate(stream, space, DataType::Uint8, bytes) {
                     Ok(buffer) => buffer,
                     Err(error) => {
-                        assert!(error.kind() == crate::Kind::OutOfMemory && gpus[gpu].stats().live > 0, "{error}");
+                        assert!(
+                            error.kind() == crate::Kind::OutOfMemory && gpus[gpu].stats().live > 0,
+                            "{error}"
+                        );
                         continue;
                     }
                 };
-                let apart = |other: &Buffer| other.address() >= buffer.address() + bytes || buffer.address() >= other.address() + other.bytes();
+                let apart = |other: &Buffer| {
+                    other.address() >= buffer.address() + bytes
+                        || buffer.address() >= other.address() + other.bytes()
+                };
                 assert!(live.iter().all(|(other, _)| apart(other)));
                 let contents = vec![value; bytes as usize];
                 transfer::upload(stream, Slice::whole(&buffer), &RawMemory::source(&contents)).unwrap();
@@ -68,7 +78,8 @@ fn run(options: Options, limit: u64, steps: Vec<(Step, usize, usize)>) {
                 let ((source, contents), (target, _)) = (from.get(&live), to.get(&live));
                 let bytes = source.bytes().min(target.bytes());
                 let start = |buffer| View::new(buffer, 0, (bytes, 1), (1, 1)).unwrap();
-                array::copy(near([target, source][gpu]), start(target), start(source), Types::MustMatch).unwrap();
+                array::copy(near([target, source][gpu]), start(target), start(source), Types::MustMatch)
+                    .unwrap();
                 let contents = contents[..bytes as usize].to_vec();
                 to.get_mut(&mut live).1[..bytes as usize].copy_from_slice(&contents);
             }

@@ -24,7 +24,8 @@ fn staging_stays_within_its_limit_however_much_is_queued_and_by_however_many() {
     let bytes = pattern(40 * MIB);
     std::thread::scope(|scope| {
         for thread in 0..7 {
-            let (stream, bytes) = (gpu.streams[thread % 3], &bytes[thread..][..[39, 30, 1][thread % 3] << 20]);
+            let (stream, bytes) =
+                (gpu.streams[thread % 3], &bytes[thread..][..[39, 30, 1][thread % 3] << 20]);
             scope.spawn(move || {
                 let buffers = [(); 3].map(|()| uploaded(stream, bytes));
                 assert!(buffers.iter().all(|buffer| read(stream, buffer).unwrap() == bytes));
@@ -41,10 +42,21 @@ fn a_strided_range_of_the_host_goes_in_and_out_and_its_gaps_are_left_alone() {
         let span = Span { offset: 7, run, pitch: run + 11, count };
         let source = pattern(span.offset + span.pitch * count);
         let (buffer, mut target) = (allocate(stream, span.bytes()).unwrap(), vec![0; source.len()]);
-        transfer::transfer(stream, Slice::whole(&buffer), Direction::Read, &RawMemory::source(&source), span).unwrap();
-        transfer::transfer(stream, Slice::whole(&buffer), Direction::Write, &RawMemory::target(&mut target), span).unwrap();
+        transfer::transfer(stream, Slice::whole(&buffer), Direction::Read, &RawMemory::source(&source), span)
+            .unwrap();
+        transfer::transfer(
+            stream,
+            Slice::whole(&buffer),
+            Direction::Write,
+            &RawMemory::target(&mut target),
+            span,
+        )
+        .unwrap();
         let inside = |index: u64| index >= span.offset && (index - span.offset) % span.pitch < run;
-        assert!((0..source.len()).all(|index| target[index] == if inside(index as u64) { source[index] } else { 0 }));
+        assert!(
+            (0..source.len())
+                .all(|index| target[index] == if inside(index as u64) { source[index] } else { 0 })
+        );
     }
 }
 
@@ -70,7 +82,8 @@ fn a_strided_cast_between_two_gpus_touches_only_its_view() {
     let source = uploaded(first.streams[0], &[1, 2, 3, 0, 4, 5, 6, 0]);
     let target = Buffer::allocate(second.streams[1], Space::Device, DataType::Int16, 9).unwrap();
     fill(second.streams[2], &target, 9).unwrap();
-    let (to, from) = (View::new(&target, 0, (2, 1), (3, 3)).unwrap(), View::new(&source, 0, (2, 4), (3, 1)).unwrap());
+    let (to, from) =
+        (View::new(&target, 0, (2, 1), (3, 3)).unwrap(), View::new(&source, 0, (2, 4), (3, 1)).unwrap());
     array::copy(second.streams[1], to, from, Types::Cast).unwrap();
     let expected = [1i16, 4, 9, 2, 5, 9, 3, 6, 9].map(i16::to_le_bytes).concat();
     assert_eq!(read(second.streams[0], &target).unwrap(), expected);
@@ -90,7 +103,8 @@ fn a_copy_of_a_pinned_buffer_does_not_wait() {
 #[test]
 fn one_call_cannot_mix_two_devices() {
     let [first, second] = gpus(MAPPED);
-    let [x, y] = [first, second].map(|gpu| Buffer::allocate(gpu.streams[0], Space::Device, DataType::Float32, 4).unwrap());
+    let [x, y] = [first, second]
+        .map(|gpu| Buffer::allocate(gpu.streams[0], Space::Device, DataType::Float32, 4).unwrap());
     let error = crate::blas::axpy(first.streams[0], 1.0, all(&y), all(&x)).unwrap_err();
     assert_eq!(error.to_string(), "x is on gpu:1, but the call is for gpu:0");
 }

@@ -88,12 +88,22 @@ pub struct RawMemory<'a> {
 impl<'a> RawMemory<'a> {
     /// Memory to upload from.
     pub fn source(bytes: &'a [u8]) -> Self {
-        Self { address: bytes.as_ptr() as u64, bytes: bytes.len() as u64, writable: false, borrow: PhantomData }
+        Self {
+            address: bytes.as_ptr() as u64,
+            bytes: bytes.len() as u64,
+            writable: false,
+            borrow: PhantomData,
+        }
     }
 
     /// Memory to download into.
     pub fn target(bytes: &'a mut [u8]) -> Self {
-        Self { address: bytes.as_mut_ptr() as u64, bytes: bytes.len() as u64, writable: true, borrow: PhantomData }
+        Self {
+            address: bytes.as_mut_ptr() as u64,
+            bytes: bytes.len() as u64,
+            writable: true,
+            borrow: PhantomData,
+        }
     }
 
     /// # Safety
@@ -135,14 +145,22 @@ pub(super) struct HostEnd<'a> {
 
 impl<'a> HostEnd<'a> {
     /// Checks that `span` of `memory` matches `length` elements of `dtype`.
-    pub fn new(memory: &'a dyn HostMemory, span: Span, direction: Direction, dtype: DataType, length: u64) -> Result<Self> {
+    pub fn new(
+        memory: &'a dyn HostMemory,
+        span: Span,
+        direction: Direction,
+        dtype: DataType,
+        length: u64,
+    ) -> Result<Self> {
         use DataType::{Bfloat16, Float16, Float32, Float64, Int8, Uint8};
         let element = memory.element();
         let conversion = match (element, dtype) {
             (None, _) | (Some(Int8), Uint8) => None,
             (Some(host), _) if host == dtype => None,
             (Some(host @ (Float32 | Float64)), Float16 | Bfloat16) => Some((host, dtype)),
-            (Some(host), _) => return Err(error!(Argument, "the host data is {host}, but the array is {dtype}")),
+            (Some(host), _) => {
+                return Err(error!(Argument, "the host data is {host}, but the array is {dtype}"));
+            }
         };
         let (given, wanted, unit) = match element {
             Some(host) => (span.bytes() / host.size(), length, "elements"),

@@ -80,7 +80,9 @@ fn in_place(array: Slice<'_>, host: &HostEnd<'_>, threads: usize) -> Result<()> 
     crew::for_each(threads, array.bytes().div_ceil(PIECE) as usize, |index| {
         let offset = index as u64 * PIECE;
         // SAFETY: the piece is inside the array, which is host memory.
-        if let Err(error) = unsafe { host.copy(offset, PIECE.min(array.bytes() - offset), array.address() + offset) } {
+        if let Err(error) =
+            unsafe { host.copy(offset, PIECE.min(array.bytes() - offset), array.address() + offset) }
+        {
             *failure.lock() = Err(error);
         }
     });

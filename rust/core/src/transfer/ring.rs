@@ -47,7 +47,12 @@ struct Ring<'a> {
     turn_changed: Condvar,
 }
 
-pub(super) fn transfer(stream: &'static Stream, array: Slice<'_>, host: &HostEnd<'_>, threads: usize) -> Result<()> {
+pub(super) fn transfer(
+    stream: &'static Stream,
+    array: Slice<'_>,
+    host: &HostEnd<'_>,
+    threads: usize,
+) -> Result<()> {
     let (device, piece) = (stream.device(), piece_size(array.bytes()));
     let downloading = host.direction == Direction::Write;
     if downloading || array.bytes() > SLAB {
@@ -128,7 +133,8 @@ impl Ring<'_> {
     fn take_turn(&self, index: usize, after_copy: bool) -> Result<()> {
         let slot = index % self.copied.len();
         let mut turns = self.turns.lock();
-        self.turn_changed.wait_while(&mut turns, |turns| turns.as_ref().is_ok_and(|turns| turns[slot] != index));
+        self.turn_changed
+            .wait_while(&mut turns, |turns| turns.as_ref().is_ok_and(|turns| turns[slot] != index));
         turns.as_ref().map_err(Clone::clone)?;
         drop(turns);
         if after_copy { self.stream.device().checked(|| self.copied[slot].wait()) } else { Ok(()) }

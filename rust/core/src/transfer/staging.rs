@@ -55,6 +55,8 @@ impl Stage {
         let (far, near) = ((array.buffer(), array.address() + offset), (&self.0, self.address() + at));
         let (to, from) = if direction == Direction::Read { (far, near) } else { (near, far) };
         // SAFETY: both ranges were just checked.
-        unsafe { stream.submit(&[Use::read(from.0), Use::write(to.0)], &Op::Copy { to: to.1, from: from.1, bytes }) }
+        unsafe {
+            stream.submit(&[Use::read(from.0), Use::write(to.0)], &Op::Copy { to: to.1, from: from.1, bytes })
+        }
     }
 }

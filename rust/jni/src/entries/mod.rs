@@ -10,7 +10,15 @@ mod streams;
 use crate::natives::Native;
 
 pub fn all() -> Vec<Native> {
-    let subjects = [natives, devices::natives, streams::natives, memory::natives, arrays::natives, blas::natives, constants::natives];
+    let subjects = [
+        natives,
+        devices::natives,
+        streams::natives,
+        memory::natives,
+        arrays::natives,
+        blas::natives,
+        constants::natives,
+    ];
     subjects.into_iter().flat_map(|natives| natives()).collect()
 }
 

@@ -12,7 +12,9 @@ const TILE: u64 = 64;
 pub unsafe fn copy(to: u64, from: u64, bytes: u64) {
     let run = |address: u64| Run::packed(DataType::Uint8, address);
     // SAFETY: each part is inside the operands.
-    in_parallel(bytes, 4 * GRAIN, |at, bytes| unsafe { element::convert(run(to + at), run(from + at), bytes) });
+    in_parallel(bytes, 4 * GRAIN, |at, bytes| unsafe {
+        element::convert(run(to + at), run(from + at), bytes)
+    });
 }
 
 pub unsafe fn fill(to: Grid, bits: u64) {
@@ -25,10 +27,14 @@ pub unsafe fn convert(to: Grid, from: Grid) {
     let columns = to.columns.min(if from.runs_down() { GRAIN / rows } else { TILE });
     let tiles_down = to.rows.div_ceil(rows);
     in_parallel(tiles_down * to.columns.div_ceil(columns), GRAIN / (rows * columns), |first, count| {
-        for (row, column) in (first..first + count).map(|tile| (tile % tiles_down * rows, tile / tiles_down * columns)) {
+        for (row, column) in
+            (first..first + count).map(|tile| (tile % tiles_down * rows, tile / tiles_down * columns))
+        {
             for column in column..to.columns.min(column + columns) {
-                let run = |grid: Grid| {
-                    Run { dtype: grid.dtype, address: grid.block(row, column, 1, 1).address, stride: grid.row_stride }
+                let run = |grid: Grid| Run {
+                    dtype: grid.dtype,
+                    address: grid.block(row, column, 1, 1).address,
+                    stride: grid.row_stride,
                 };
                 // SAFETY: this part of the column is inside both operands.
                 unsafe { element::convert(run(to), run(from), rows.min(to.rows - row)) };

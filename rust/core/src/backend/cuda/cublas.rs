@@ -56,7 +56,8 @@ impl Api for Cublas {
 pub fn load(search: &Search, majors: &[u32]) -> Result<(Cublas, PathBuf)> {
     let names: Vec<_> = majors.iter().map(|major| format!("libcublas.so.{major}")).collect();
     let found = search.load(&names, Some("libcublasLt.so.N")).map_err(|error| {
-        let remedy = "Install cuBLAS (pip install nvidia-cublas-cu12), or name its folder with -Dferrule.cuda.path.";
+        let remedy =
+            "Install cuBLAS (pip install nvidia-cublas-cu12), or name its folder with -Dferrule.cuda.path.";
         error!(Unavailable, "{error}\n{remedy}")
     })?;
     Ok((Cublas::bind(found.library), found.path))
@@ -74,7 +75,11 @@ pub unsafe fn open(api: &Cublas, stream: CUstream, workspace: u64, bytes: u64) -
             // In a context that works, this is how cuBLAS says that it found no memory for its kernels.
             let starved = failure.status == Some(cublasStatus_t::CUBLAS_STATUS_NOT_INITIALIZED as u32);
             let error = Error::from(failure);
-            if starved { error!(OutOfMemory, "{error}: the GPU is full, or this cuBLAS does not suit it") } else { error }
+            if starved {
+                error!(OutOfMemory, "{error}: the GPU is full, or this cuBLAS does not suit it")
+            } else {
+                error
+            }
         })?;
         // Setting the stream resets the workspace, so it comes first.
         let set_up = (api.cublasSetStream_v2(handle, stream.cast()))

@@ -31,6 +31,7 @@ api! {
     fn cuMemGetAllocationGranularity(bytes: *mut usize, kind: *const CUmemAllocationProp, option: CUmemAllocationGranularity_flags);
     fn cuMemAddressReserve(address: *mut CUdeviceptr, bytes: usize, alignment: usize, hint: CUdeviceptr, flags: u64);
     fn cuMemCreate(memory: *mut CUmemGenericAllocationHandle, bytes: usize, kind: *const CUmemAllocationProp, flags: u64);
+    fn cuMemRetainAllocationHandle(memory: *mut CUmemGenericAllocationHandle, address: *mut c_void);
     fn cuMemRelease(memory: CUmemGenericAllocationHandle);
     fn cuMemMap(address: CUdeviceptr, bytes: usize, offset: usize, memory: CUmemGenericAllocationHandle, flags: u64);
     fn cuMemUnmap(address: CUdeviceptr, bytes: usize);
@@ -96,7 +97,8 @@ impl Api for Driver {
             let mut text = std::ptr::null();
             // SAFETY: that is their signature, and on success they point `text` at a static string.
             unsafe {
-                let found = self.library.get::<Describe>(function).ok()?(status, &raw mut text) == 0 && !text.is_null();
+                let found = self.library.get::<Describe>(function).ok()?(status, &raw mut text) == 0
+                    && !text.is_null();
                 found.then(|| CStr::from_ptr(text).to_string_lossy())
             }
         };

@@ -3,8 +3,8 @@
 //! Both functions need valid operands and the GPU's context current.
 
 use super::gpu::{Gpu, Shared};
-use crate::backend::Grid;
 use crate::Result;
+use crate::backend::Grid;
 use cudarc::driver::sys::{CUfunction, CUstream};
 use std::ptr::null_mut;
 
@@ -69,7 +69,9 @@ pub unsafe fn fill(gpu: &Gpu, stream: CUstream, to: Grid, bits: u64) -> Result<(
             1 if to.is_packed() => Ok(driver.cuMemsetD8Async(address, bits as u8, count, stream)?),
             2 if to.is_packed() => Ok(driver.cuMemsetD16Async(address, bits as u16, count, stream)?),
             4 if to.is_packed() => Ok(driver.cuMemsetD32Async(address, bits as u32, count, stream)?),
-            8 if to.is_packed() && bits == bits.rotate_left(32) => Ok(driver.cuMemsetD32Async(address, bits as u32, 2 * count, stream)?),
+            8 if to.is_packed() && bits == bits.rotate_left(32) => {
+                Ok(driver.cuMemsetD32Async(address, bits as u32, 2 * count, stream)?)
+            }
             _ => launch(gpu, stream, to, Side { address: bits, dtype: LITERAL, ..to.into() }, false),
         }
     }
@@ -92,5 +94,19 @@ unsafe fn launch(gpu: &Gpu, stream: CUstream, to: Grid, from: Side, transposing:
     let (function, blocks) = (Kernels::of(gpu)?.convert.0, tiles.min(i32::MAX as u64) as u32);
     let mut arguments = [(&raw mut job).cast()];
     // SAFETY: the kernel takes one `Job`, which the driver copies before it returns.
-    Ok(unsafe { gpu.driver().cuLaunchKernel(function, blocks, 1, 1, THREADS, 1, 1, 0, stream, arguments.as_mut_ptr(), null_mut()) }?)
+    Ok(unsafe {
+        gpu.driver().cuLaunchKernel(
+            function,
+            blocks,
+            1,
+            1,
+            THREADS,
+            1,
+            1,
+            0,
+            stream,
+            arguments.as_mut_ptr(),
+            null_mut(),
+        )
+    }?)
 }

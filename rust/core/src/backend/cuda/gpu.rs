@@ -38,9 +38,11 @@ impl Gpu {
         let (driver, mut device) = (&cuda.driver, 0);
         // SAFETY: the call writes only the local.
         unsafe { driver.cuDeviceGet(&raw mut device, ordinal as i32) }?;
-        let can_map = attribute(driver, device, CU_DEVICE_ATTRIBUTE_VIRTUAL_ADDRESS_MANAGEMENT_SUPPORTED)? != 0;
+        let can_map =
+            attribute(driver, device, CU_DEVICE_ATTRIBUTE_VIRTUAL_ADDRESS_MANAGEMENT_SUPPORTED)? != 0;
         let granularity = slabs::granularity(driver, device).filter(|_| can_map && cuda.may_map);
-        let properties = Properties { granularity: granularity.unwrap_or(2 << 20), ..read_properties(cuda, device)? };
+        let properties =
+            Properties { granularity: granularity.unwrap_or(2 << 20), ..read_properties(cuda, device)? };
         let (mappings, kernels, context) = Default::default();
         Ok(Self { cuda, device, properties, maps: granularity.is_some(), mappings, kernels, context })
     }
@@ -54,7 +56,9 @@ impl Gpu {
         let retain = || {
             let mut context = std::ptr::null_mut();
             // SAFETY: the call writes only the local.
-            match unsafe { self.driver().cuDevicePrimaryCtxRetain(&raw mut context, self.device) }.map_err(Error::from) {
+            match unsafe { self.driver().cuDevicePrimaryCtxRetain(&raw mut context, self.device) }
+                .map_err(Error::from)
+            {
                 Ok(()) => Ok(Shared(context)),
                 Err(error) if error.kind() == Kind::OutOfMemory => Err(error),
                 Err(error) => Err(error!(Unavailable, "the {} is unusable: {error}", self.properties.name)),
@@ -125,7 +129,8 @@ impl Backend for Gpu {
     fn is_current(&self) -> Result<bool> {
         let mut device = 0;
         // SAFETY: the call writes only the local.
-        Ok(!self.current()?.is_null() && unsafe { self.driver().cuCtxGetDevice(&raw mut device) }.map(|()| device == self.device)?)
+        Ok(!self.current()?.is_null()
+            && unsafe { self.driver().cuCtxGetDevice(&raw mut device) }.map(|()| device == self.device)?)
     }
 }
 
@@ -146,10 +151,12 @@ fn read_properties(cuda: &Cuda, device: CUdevice) -> Result<Properties> {
         driver.cuDeviceGetUuid_v2(&raw mut uuid, device)?;
         driver.cuDeviceTotalMem_v2(&raw mut total, device)?;
     }
-    let text = |bytes: &[u8]| CStr::from_bytes_until_nul(bytes).unwrap_or_default().to_string_lossy().into_owned();
+    let text =
+        |bytes: &[u8]| CStr::from_bytes_until_nul(bytes).unwrap_or_default().to_string_lossy().into_owned();
     let hex = format!("{:032x}", u128::from_be_bytes(uuid.bytes.map(|byte| byte.to_ne_bytes()[0])));
     let get = |which| attribute(driver, device, which);
-    let (kilohertz, bus_bits) = (get(CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE)?, get(CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH)?);
+    let (kilohertz, bus_bits) =
+        (get(CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE)?, get(CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH)?);
     Ok(Properties {
         is_gpu: true,
         name: text(&name),

@@ -18,9 +18,14 @@ pub fn visible_gpu() -> Option<String> {
 /// A GPU on the PCI bus that is neither run by NVIDIA's driver nor set aside for a virtual machine.
 pub fn undriven_gpu() -> Option<String> {
     let gpu = fs::read_dir("/sys/bus/pci/devices").ok()?.flatten().find(|device| {
-        let starts = |file, prefix| fs::read_to_string(device.path().join(file)).is_ok_and(|text| text.starts_with(prefix));
+        let starts = |file, prefix| {
+            fs::read_to_string(device.path().join(file)).is_ok_and(|text| text.starts_with(prefix))
+        };
         let driver = fs::read_link(device.path().join("driver")).unwrap_or_default();
-        starts("vendor", "0x10de") && starts("class", "0x03") && !driver.ends_with("nvidia") && !driver.ends_with("vfio-pci")
+        starts("vendor", "0x10de")
+            && starts("class", "0x03")
+            && !driver.ends_with("nvidia")
+            && !driver.ends_with("vfio-pci")
     })?;
     Some(format!("an NVIDIA GPU (PCI {})", gpu.file_name().display()))
 }

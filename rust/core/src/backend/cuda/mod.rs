@@ -24,7 +24,8 @@ use once_cell::sync::OnceCell;
 use search::Search;
 use std::path::PathBuf;
 
-const INSTALL_DRIVER: &str = "Install NVIDIA's driver, version 525 or newer; in a container, pass the GPU in as well.";
+const INSTALL_DRIVER: &str =
+    "Install NVIDIA's driver, version 525 or newer; in a container, pass the GPU in as well.";
 
 /// A driver that works and shows at least one GPU.
 pub struct Cuda {
@@ -45,7 +46,8 @@ pub struct Discovery(Result<&'static Cuda>);
 impl Discovery {
     /// Fails if a GPU is visible but cannot be used.
     pub fn run(settings: &Settings) -> Result<Self> {
-        let absent = |reason: String| Ok(Self(Err(error!(Unavailable, "no NVIDIA GPU is visible: {reason}"))));
+        let absent =
+            |reason: String| Ok(Self(Err(error!(Unavailable, "no NVIDIA GPU is visible: {reason}"))));
         let no_driver = |cause: String| match hardware::visible_gpu() {
             Some(gpu) => Err(unusable(&format!("{gpu} is present, but {cause}"))),
             None => absent(format!("{cause}\n{INSTALL_DRIVER}")),
@@ -80,10 +82,14 @@ impl Discovery {
             }
         }
         if version < 12000 {
-            return Err(unusable(&format!("the driver is for CUDA {}, and 12 is needed", version_text(version))));
+            return Err(unusable(&format!(
+                "the driver is for CUDA {}, and 12 is needed",
+                version_text(version)
+            )));
         }
         let may_map = settings.parsed("ferrule.memory.mapped")?.unwrap_or(true);
-        let cuda = Cuda { driver, path, version, count: count as usize, search, may_map, cublas: OnceCell::new() };
+        let cuda =
+            Cuda { driver, path, version, count: count as usize, search, may_map, cublas: OnceCell::new() };
         Ok(Self(Ok(Box::leak(Box::new(cuda)))))
     }
 
@@ -93,7 +99,10 @@ impl Discovery {
 }
 
 fn unusable(cause: &str) -> Error {
-    error!(Unavailable, "the GPU is unusable: {cause}\n{INSTALL_DRIVER} Or choose the CPU: -Dferrule.device=cpu")
+    error!(
+        Unavailable,
+        "the GPU is unusable: {cause}\n{INSTALL_DRIVER} Or choose the CPU: -Dferrule.device=cpu"
+    )
 }
 
 fn version_text(version: i32) -> String {
@@ -115,7 +124,10 @@ impl Cuda {
     }
 
     pub fn describe_driver(&self) -> String {
-        describe(&format!("{}, for CUDA {}", self.path.display(), version_text(self.version)), &self.driver.missing())
+        describe(
+            &format!("{}, for CUDA {}", self.path.display(), version_text(self.version)),
+            &self.driver.missing(),
+        )
     }
 
     fn cublas(&self) -> Result<&Cublas> {

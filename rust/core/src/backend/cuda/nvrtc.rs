@@ -64,13 +64,16 @@ impl Compiler {
 
     /// Compiles to PTX. The error for bad source carries the compiler's log.
     pub fn ptx(&self, name: &str, source: &str, options: &[String]) -> Result<Vec<u8>> {
-        let mut ptx = self.compile(name, source, options)?.fetch(Nvrtc::nvrtcGetPTXSize, Nvrtc::nvrtcGetPTX)?;
+        let mut ptx =
+            self.compile(name, source, options)?.fetch(Nvrtc::nvrtcGetPTXSize, Nvrtc::nvrtcGetPTX)?;
         ptx.pop();
         Ok(ptx)
     }
 
     fn compile(&self, name: &str, source: &str, options: &[String]) -> Result<Program<'_>> {
-        let text = |text: &str| CString::new(text).map_err(|nul| error!(Argument, "a text has a NUL at {}", nul.nul_position()));
+        let text = |text: &str| {
+            CString::new(text).map_err(|nul| error!(Argument, "a text has a NUL at {}", nul.nul_position()))
+        };
         let (name, source) = (text(name)?, text(source)?);
         let options = options.iter().map(|option| text(option)).collect::<Result<Vec<_>>>()?;
         let options: Vec<_> = options.iter().map(|option| option.as_ptr()).collect();
@@ -79,14 +82,22 @@ impl Compiler {
         unsafe {
             api.nvrtcCreateProgram(&raw mut handle, source.as_ptr(), name.as_ptr(), 0, null(), null())?;
             let program = Program { api, handle };
-            let Err(failure) = api.nvrtcCompileProgram(handle, options.len() as c_int, options.as_ptr()) else {
+            let Err(failure) = api.nvrtcCompileProgram(handle, options.len() as c_int, options.as_ptr())
+            else {
                 return Ok(program);
             };
             let users = [nvrtcResult::NVRTC_ERROR_COMPILATION, nvrtcResult::NVRTC_ERROR_INVALID_OPTION];
-            let kind = if users.iter().any(|&status| failure.status == Some(status as u32)) { Kind::Argument } else { Kind::Backend };
+            let kind = if users.iter().any(|&status| failure.status == Some(status as u32)) {
+                Kind::Argument
+            } else {
+                Kind::Backend
+            };
             let log = program.fetch(Nvrtc::nvrtcGetProgramLogSize, Nvrtc::nvrtcGetProgramLog)?;
             let log = String::from_utf8_lossy(&log);
-            Err(crate::Error::new(kind, format!("{}\n{}", crate::Error::from(failure), log.trim_end_matches(['\0', '\n']))))
+            Err(crate::Error::new(
+                kind,
+                format!("{}\n{}", crate::Error::from(failure), log.trim_end_matches(['\0', '\n'])),
+            ))
         }
     }
 }

@@ -50,7 +50,9 @@ impl Queue for CudaQueue {
                 Op::Copy { to, from, bytes } => Ok(driver.cuMemcpyAsync(to, from, bytes as usize, stream)?),
                 Op::Fill { to, bits } => elementwise::fill(gpu, stream, to, bits),
                 Op::Convert { to, from } => elementwise::convert(gpu, stream, to, from),
-                Op::Blas(ref routine) => self.true_cause(blas::run(gpu.cuda.cublas()?, self.blas.load(Relaxed), routine)),
+                Op::Blas(ref routine) => {
+                    self.true_cause(blas::run(gpu.cuda.cublas()?, self.blas.load(Relaxed), routine))
+                }
             }
         })
     }
@@ -58,7 +60,9 @@ impl Queue for CudaQueue {
     unsafe fn write(&self, to: u64, bytes: &[u8]) -> Result<()> {
         // SAFETY: the caller vouches for the target. The driver copies up to 64 KiB of pageable memory into its
         // command queue before it returns, without waiting for the stream.
-        self.gpu.with(|driver| Ok(unsafe { driver.cuMemcpyHtoDAsync_v2(to, bytes.as_ptr().cast(), bytes.len(), self.stream.0) }?))
+        self.gpu.with(|driver| {
+            Ok(unsafe { driver.cuMemcpyHtoDAsync_v2(to, bytes.as_ptr().cast(), bytes.len(), self.stream.0) }?)
+        })
     }
 
     fn blas_workspace_bytes(&self) -> u64 {
@@ -83,12 +87,16 @@ impl Queue for CudaQueue {
 
     fn record(&self, event: &dyn Signal) -> Result<()> {
         // SAFETY: both handles are live.
-        self.gpu.with(|driver| Ok(unsafe { driver.cuEventRecord(concrete::<CudaEvent>(event).event.0, self.stream.0) }?))
+        self.gpu.with(|driver| {
+            Ok(unsafe { driver.cuEventRecord(concrete::<CudaEvent>(event).event.0, self.stream.0) }?)
+        })
     }
 
     fn wait(&self, event: &dyn Signal) -> Result<()> {
         // SAFETY: both handles are live.
-        self.gpu.with(|driver| Ok(unsafe { driver.cuStreamWaitEvent(self.stream.0, concrete::<CudaEvent>(event).event.0, 0) }?))
+        self.gpu.with(|driver| {
+            Ok(unsafe { driver.cuStreamWaitEvent(self.stream.0, concrete::<CudaEvent>(event).event.0, 0) }?)
+        })
     }
 
     fn is_idle(&self) -> Result<bool> {
@@ -146,7 +154,9 @@ impl Signal for CudaEvent {
     fn nanos_since(&self, start: &dyn Signal) -> Result<i64> {
         let (mut milliseconds, start) = (0.0, concrete::<Self>(start).event.0);
         // SAFETY: both events are live, and the call writes only the local.
-        self.gpu.with(|driver| Ok(unsafe { driver.cuEventElapsedTime(&raw mut milliseconds, start, self.event.0) }?))?;
+        self.gpu.with(|driver| {
+            Ok(unsafe { driver.cuEventElapsedTime(&raw mut milliseconds, start, self.event.0) }?)
+        })?;
         Ok((f64::from(milliseconds) * 1e6) as i64)
     }
 }

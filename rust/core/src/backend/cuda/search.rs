@@ -66,11 +66,14 @@ impl Search {
         for place in &self.places {
             let mut problems = String::new();
             for name in names {
-                let companion = companion.map(|pattern| pattern.replace('N', name.rsplit('.').next().unwrap_or("")));
+                let companion =
+                    companion.map(|pattern| pattern.replace('N', name.rsplit('.').next().unwrap_or("")));
                 for path in place.candidates(name) {
                     match open_with(&path, companion.as_deref()) {
                         Ok(library) => return Ok(Found { library, path }),
-                        Err(cause) if path.exists() || !cause.starts_with(name.as_str()) => problems += &format!(": {cause}"),
+                        Err(cause) if path.exists() || !cause.starts_with(name.as_str()) => {
+                            problems += &format!(": {cause}")
+                        }
                         Err(_) => {}
                     }
                 }

@@ -22,20 +22,35 @@ fn location(device: CUdevice) -> CUmemLocation {
 fn memory_kind(device: CUdevice) -> CUmemAllocationProp {
     // SAFETY: zero is a valid value of every field, and is what the driver wants in the unused ones.
     let blank = unsafe { std::mem::zeroed() };
-    CUmemAllocationProp { type_: CUmemAllocationType::CU_MEM_ALLOCATION_TYPE_PINNED, location: location(device), ..blank }
+    CUmemAllocationProp {
+        type_: CUmemAllocationType::CU_MEM_ALLOCATION_TYPE_PINNED,
+        location: location(device),
+        ..blank
+    }
 }
 
 /// # Safety
 /// The range must be one mapped slab.
 unsafe fn allow(driver: &Driver, address: u64, bytes: usize, device: CUdevice) -> Result<()> {
-    let access = CUmemAccessDesc { location: location(device), flags: CUmemAccess_flags::CU_MEM_ACCESS_FLAGS_PROT_READWRITE };
+    let access = CUmemAccessDesc {
+        location: location(device),
+        flags: CUmemAccess_flags::CU_MEM_ACCESS_FLAGS_PROT_READWRITE,
+    };
     // SAFETY: the caller's promise.
     Ok(unsafe { driver.cuMemSetAccess(address, bytes, &raw const access, 1) }?)
 }
 
 /// The unit of mapping, if the driver can map.
 pub fn granularity(driver: &Driver, device: CUdevice) -> Option<u64> {
-    const NEEDED: [&str; 6] = ["cuMemAddressReserve", "cuMemCreate", "cuMemRelease", "cuMemMap", "cuMemUnmap", "cuMemSetAccess"];
+    const NEEDED: [&str; 7] = [
+        "cuMemAddressReserve",
+        "cuMemRetainAllocationHandle",
+        "cuMemCreate",
+        "cuMemRelease",
+        "cuMemMap",
+        "cuMemUnmap",
+        "cuMemSetAccess",
+    ];
     let (mut bytes, option) = (0, CUmemAllocationGranularity_flags::CU_MEM_ALLOC_GRANULARITY_RECOMMENDED);
     // SAFETY: the call writes only the local.
     unsafe { driver.cuMemGetAllocationGranularity(&raw mut bytes, &memory_kind(device), option) }.ok()?;
@@ -53,8 +68,14 @@ pub fn admit(owner: &Gpu, reader: &Gpu) -> Result<bool> {
     reader.with(|driver| unsafe {
         driver.cuDeviceCanAccessPeer(&raw mut possible, reader.device, owner.device)?;
         if possible != 0 {
-            unless(CUresult::CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED, driver.cuCtxEnablePeerAccess(owner.context()?, 0))?;
-            mappings.slabs.iter().try_for_each(|(&address, &bytes)| allow(driver, address, bytes, reader.device))?;
+            unless(
+                CUresult::CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED,
+                driver.cuCtxEnablePeerAccess(owner.context()?, 0),
+            )?;
+            mappings
+                .slabs
+                .iter()
+                .try_for_each(|(&address, &bytes)| allow(driver, address, bytes, reader.device))?;
             mappings.readers.push(reader.device);
         }
         Ok(possible != 0)
@@ -71,17 +92,23 @@ impl DeviceSlabs {
         Self { gpu, mapped: false }
     }
 
-    fn map(&self, driver: &Driver, at: u64, bytes: usize) -> Result<()> {
+    /// Maps new memory at a hole of the window, or the memory that is mapped at `shared_with`.
+    fn map(&self, driver: &Driver, at: u64, bytes: usize, shared_with: Option<u64>) -> Result<()> {
         let (device, mut memory, mut mappings) = (self.gpu.device, 0, self.gpu.mappings.lock());
         // SAFETY: the pool asks only for holes of the window.
         unsafe {
-            driver.cuMemCreate(&raw mut memory, bytes, &memory_kind(device), 0)?;
+            match shared_with {
+                Some(address) => driver.cuMemRetainAllocationHandle(&raw mut memory, address as *mut _)?,
+                None => driver.cuMemCreate(&raw mut memory, bytes, &memory_kind(device), 0)?,
+            }
             let mapped = driver.cuMemMap(at, bytes, 0, memory, 0);
-            // The mapping alone now keeps the memory, so unmapping frees it.
+            // Mappings alone now keep the memory, so unmapping the last frees it.
             let released = driver.cuMemRelease(memory);
             mapped?;
             let mut users = [device].into_iter().chain(mappings.readers.iter().copied());
-            let ready = released.map_err(Into::into).and_then(|()| users.try_for_each(|user| allow(driver, at, bytes, user)));
+            let ready = released
+                .map_err(Into::into)
+                .and_then(|()| users.try_for_each(|user| allow(driver, at, bytes, user)));
             if ready.is_err() {
                 driver.cuMemUnmap(at, bytes)?;
                 return ready;
@@ -95,9 +122,12 @@ impl DeviceSlabs {
 impl SlabSource for DeviceSlabs {
     fn window(&mut self) -> Result<Option<Range<u64>>> {
         // Twice the memory leaves room for the holes between live slabs.
-        let (mut start, bytes) = (0, (2 * self.gpu.properties.total_memory).next_multiple_of(crate::memory::SLAB));
+        let (mut start, bytes) =
+            (0, (2 * self.gpu.properties.total_memory).next_multiple_of(crate::memory::SLAB));
         // SAFETY: the call writes only the local.
-        let reserve = |driver: &Driver| Ok(unsafe { driver.cuMemAddressReserve(&raw mut start, bytes as usize, 0, 0, 0) }.is_ok());
+        let reserve = |driver: &Driver| {
+            Ok(unsafe { driver.cuMemAddressReserve(&raw mut start, bytes as usize, 0, 0, 0) }.is_ok())
+        };
         self.mapped = self.gpu.maps && self.gpu.with(reserve)?;
         Ok(self.mapped.then_some(start..start + bytes))
     }
@@ -109,17 +139,29 @@ impl SlabSource for DeviceSlabs {
     fn acquire(&mut self, at: Option<u64>, bytes: u64) -> Result<u64> {
         let mut address = at.unwrap_or(0);
         self.gpu.with(|driver| match at {
-            Some(at) => self.map(driver, at, bytes as usize),
+            Some(at) => self.map(driver, at, bytes as usize, None),
             // SAFETY: the call writes only the local.
             None => Ok(unsafe { driver.cuMemAlloc_v2(&raw mut address, bytes as usize) }?),
         })?;
         Ok(address)
     }
 
+    fn alias(&mut self, from: u64, at: u64, bytes: u64) -> Result<()> {
+        self.gpu.with(|driver| self.map(driver, at, bytes as usize, Some(from)))
+    }
+
     unsafe fn release(&mut self, address: u64, bytes: u64) -> Result<()> {
         let mut mappings = self.gpu.mappings.lock();
         // SAFETY: the slab is ours and unused.
-        self.gpu.with(|driver| Ok(unsafe { if self.mapped { driver.cuMemUnmap(address, bytes as usize) } else { driver.cuMemFree_v2(address) } }?))?;
+        self.gpu.with(|driver| {
+            Ok(unsafe {
+                if self.mapped {
+                    driver.cuMemUnmap(address, bytes as usize)
+                } else {
+                    driver.cuMemFree_v2(address)
+                }
+            }?)
+        })?;
         mappings.slabs.remove(&address);
         Ok(())
     }
@@ -130,9 +172,11 @@ pub struct PinnedSlabs(pub &'static Gpu);
 
 impl SlabSource for PinnedSlabs {
     fn acquire(&mut self, _: Option<u64>, bytes: u64) -> Result<u64> {
-        let (mut address, flags) = (std::ptr::null_mut(), CU_MEMHOSTALLOC_PORTABLE | CU_MEMHOSTALLOC_DEVICEMAP);
+        let (mut address, flags) =
+            (std::ptr::null_mut(), CU_MEMHOSTALLOC_PORTABLE | CU_MEMHOSTALLOC_DEVICEMAP);
         // SAFETY: the call writes only the local.
-        self.0.with(|driver| Ok(unsafe { driver.cuMemHostAlloc(&raw mut address, bytes as usize, flags) }?))?;
+        self.0
+            .with(|driver| Ok(unsafe { driver.cuMemHostAlloc(&raw mut address, bytes as usize, flags) }?))?;
         Ok(address as u64)
     }
 

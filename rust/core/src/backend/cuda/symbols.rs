@@ -13,7 +13,9 @@ pub trait Api {
 pub fn status_text(library: &libloading::os::unix::Library, function: &str, status: u32) -> String {
     // SAFETY: cuBLAS and NVRTC both have a function of this shape, which returns a static string.
     let text = unsafe {
-        let text = library.get::<unsafe extern "C" fn(u32) -> *const std::ffi::c_char>(function).map(|call| call(status));
+        let text = library
+            .get::<unsafe extern "C" fn(u32) -> *const std::ffi::c_char>(function)
+            .map(|call| call(status));
         text.ok().filter(|text| !text.is_null()).map(|text| std::ffi::CStr::from_ptr(text).to_string_lossy())
     };
     format!("{} (status {status})", text.unwrap_or("an unknown error".into()))

@@ -59,7 +59,8 @@ unsafe fn by_columns<T: Real>(a: Grid, x: Grid, y: Grid, finish: impl Fn(T, T) -
         unsafe {
             let factors: [T; N] = from_fn(|n| *Line::down(x, column, 0).at::<false>(n));
             let lines = from_fn(|n| Line::down(a, 0, column + n as u64));
-            let combine = |sum, a: [T; N]| sum + (1..N).fold(a[0] * factors[0], |sum, n| sum + a[n] * factors[n]);
+            let combine =
+                |sum, a: [T; N]| sum + (1..N).fold(a[0] * factors[0], |sum, n| sum + a[n] * factors[n]);
             update(a.rows as usize, sums, lines, combine);
         }
     }
@@ -67,7 +68,8 @@ unsafe fn by_columns<T: Real>(a: Grid, x: Grid, y: Grid, finish: impl Fn(T, T) -
     for row in (0..a.rows).step_by(STRIP as usize) {
         let a = a.block(row, 0, STRIP.min(a.rows - row), a.columns);
         let rows = a.rows as usize;
-        let (totals, parts) = (Line::packed(scratch.as_mut_ptr()), Line::packed(scratch.as_mut_ptr().wrapping_add(rows)));
+        let (totals, parts) =
+            (Line::packed(scratch.as_mut_ptr()), Line::packed(scratch.as_mut_ptr().wrapping_add(rows)));
         // SAFETY: the strip is inside the operands, and the scratch has two lines of its height.
         unsafe {
             update(2 * rows, totals, [], |_, []| T::zero());

@@ -33,7 +33,12 @@ const LANES: usize = 32;
 
 /// `y[i] = combine(y[i], [x[i] for x in xs])`.
 #[multiversion(targets("x86_64+avx512f+avx512vl", "x86_64+avx2+fma"))]
-pub unsafe fn update<T: Real, const N: usize>(count: usize, y: Line<T>, xs: [Line<T>; N], combine: impl Fn(T, [T; N]) -> T) {
+pub unsafe fn update<T: Real, const N: usize>(
+    count: usize,
+    y: Line<T>,
+    xs: [Line<T>; N],
+    combine: impl Fn(T, [T; N]) -> T,
+) {
     #[inline(always)]
     unsafe fn pass<T: Real, const N: usize, const PACKED: bool>(
         count: usize,
@@ -43,7 +48,10 @@ pub unsafe fn update<T: Real, const N: usize>(count: usize, y: Line<T>, xs: [Lin
     ) {
         for i in 0..count {
             // SAFETY: every line has `count` elements.
-            unsafe { *y.at::<PACKED>(i) = combine(*y.at::<PACKED>(i), std::array::from_fn(|n| *xs[n].at::<PACKED>(i))) };
+            unsafe {
+                *y.at::<PACKED>(i) =
+                    combine(*y.at::<PACKED>(i), std::array::from_fn(|n| *xs[n].at::<PACKED>(i)))
+            };
         }
     }
     // SAFETY: the caller's promise.
@@ -58,7 +66,12 @@ pub unsafe fn update<T: Real, const N: usize>(count: usize, y: Line<T>, xs: [Lin
 
 /// For each of `xs`, the sum of `term(x[i], y[i])`.
 #[multiversion(targets("x86_64+avx512f+avx512vl", "x86_64+avx2+fma"))]
-pub unsafe fn sums<T: Real, const N: usize>(count: usize, xs: [Line<T>; N], y: Line<T>, term: impl Fn(T, T) -> T) -> [T; N] {
+pub unsafe fn sums<T: Real, const N: usize>(
+    count: usize,
+    xs: [Line<T>; N],
+    y: Line<T>,
+    term: impl Fn(T, T) -> T,
+) -> [T; N] {
     #[inline(always)]
     unsafe fn pass<T: Real, const N: usize, const PACKED: bool>(
         count: usize,
@@ -82,7 +95,8 @@ pub unsafe fn sums<T: Real, const N: usize>(count: usize, xs: [Line<T>; N], y: L
                 (0..width).for_each(|i| lanes[i] = lanes[i] + lanes[i + width]);
             }
             // SAFETY: as above.
-            *total = (whole..count).fold(lanes[0], |sum, i| sum + unsafe { term(*x.at::<PACKED>(i), *y.at::<PACKED>(i)) });
+            *total = (whole..count)
+                .fold(lanes[0], |sum, i| sum + unsafe { term(*x.at::<PACKED>(i), *y.at::<PACKED>(i)) });
         }
         totals
     }

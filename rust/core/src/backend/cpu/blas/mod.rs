@@ -30,7 +30,9 @@ impl Real for f64 {
 
 pub unsafe fn run(routine: &Routine) {
     // SAFETY: the caller's promise.
-    unsafe { if routine.dtype() == DataType::Float32 { run_as::<f32>(routine) } else { run_as::<f64>(routine) } }
+    unsafe {
+        if routine.dtype() == DataType::Float32 { run_as::<f32>(routine) } else { run_as::<f64>(routine) }
+    }
 }
 
 unsafe fn run_as<T: Real>(routine: &Routine) {

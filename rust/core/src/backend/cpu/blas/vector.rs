@@ -14,7 +14,9 @@ const GRAIN: u64 = 1 << 15;
 pub unsafe fn axpy<T: Real>(alpha: T, x: Grid, y: Grid) {
     in_parallel(y.rows, GRAIN, |start, count| {
         // SAFETY: the part is inside both vectors.
-        unsafe { update(count as usize, Line::down(y, start, 0), [Line::down(x, start, 0)], |y, [x]| y + alpha * x) }
+        unsafe {
+            update(count as usize, Line::down(y, start, 0), [Line::down(x, start, 0)], |y, [x]| y + alpha * x)
+        }
     });
 }
 
@@ -22,7 +24,9 @@ pub unsafe fn scal<T: Real>(alpha: T, x: Grid) {
     in_parallel(x.columns, GRAIN / x.rows, |first, columns| {
         for column in first..first + columns {
             // SAFETY: the part is inside the column.
-            let scale = |start, count| unsafe { update(count as usize, Line::down(x, start, column), [], |x, []| alpha * x) };
+            let scale = |start, count| unsafe {
+                update(count as usize, Line::down(x, start, column), [], |x, []| alpha * x)
+            };
             in_parallel(x.rows, GRAIN, scale);
         }
     });
@@ -33,7 +37,8 @@ unsafe fn sum<T: Real>(x: Grid, y: Grid, term: impl Fn(T, T) -> T + Copy + Sync)
     let parts: SmallVec<[AtomicU64; 2]> = (0..x.rows.div_ceil(GRAIN)).map(|_| AtomicU64::new(0)).collect();
     in_parallel(x.rows, GRAIN, |start, count| {
         // SAFETY: the part is inside both vectors.
-        let [part] = unsafe { sums(count as usize, [Line::down(x, start, 0)], Line::down(y, start, 0), term) };
+        let [part] =
+            unsafe { sums(count as usize, [Line::down(x, start, 0)], Line::down(y, start, 0), term) };
         parts[(start / GRAIN) as usize].store(part.into().to_bits(), Relaxed);
     });
     parts.iter().map(|part| f64::from_bits(part.load(Relaxed))).sum()

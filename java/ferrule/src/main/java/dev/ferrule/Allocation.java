@@ -8,7 +8,8 @@ final class Allocation {
   private Allocation() {}
 
   static CudaArray array(CudaStream stream, long streamId, DataType type, long length) {
-    return watched(new CudaArray(stream, allocate(stream.device(), streamId, type, length), type, length));
+    return watched(
+        new CudaArray(stream, allocate(stream.device(), streamId, type, length), type, length));
   }
 
   static PinnedBuffer pinned(CudaStream stream, DataType type, long length) {
@@ -35,11 +36,15 @@ final class Allocation {
     }
   }
 
-  private static long attempt(Device device, long stream, boolean pinned, DataType type, long length) {
+  private static long attempt(
+      Device device, long stream, boolean pinned, DataType type, long length) {
     int code = type.code();
     if (Monitoring.recorderIsOn()) {
       return FlightEvents.allocation(
-          device, pinned, length * type.bytes(), () -> Native.allocate(stream, pinned, code, length));
+          device,
+          pinned,
+          length * type.bytes(),
+          () -> Native.allocate(stream, pinned, code, length));
     }
     return Native.allocate(stream, pinned, code, length);
   }

@@ -175,7 +175,8 @@ public abstract sealed class Allocator permits CudaMemoryManager, MemoryScope {
     try {
       deleter.accept(address);
     } catch (RuntimeException | Error e) {
-      System.getLogger("dev.ferrule").log(Level.WARNING, "The deleter of a wrapped array failed", e);
+      System.getLogger("dev.ferrule")
+          .log(Level.WARNING, "The deleter of a wrapped array failed", e);
     }
   }
 }

@@ -75,7 +75,9 @@ final class Backstop {
 
   private static @Nullable Watch[] pageOf(int slot) {
     @Nullable Watch[][] known = pages;
-    return slot >> PAGE_BITS < known.length ? known[slot >> PAGE_BITS] : addPages(slot >> PAGE_BITS);
+    return slot >> PAGE_BITS < known.length
+        ? known[slot >> PAGE_BITS]
+        : addPages(slot >> PAGE_BITS);
   }
 
   private static synchronized @Nullable Watch[] addPages(int last) {
@@ -99,7 +101,8 @@ final class Backstop {
       }
     }
     synchronized (LEAKED) {
-      return new LeakReport(open.groups(), LEAKED.getOrDefault(device, new LeakReport.Tally()).groups());
+      return new LeakReport(
+          open.groups(), LEAKED.getOrDefault(device, new LeakReport.Tally()).groups());
     }
   }
 
@@ -118,19 +121,24 @@ final class Backstop {
     var batch = new LeakReport.Tally();
     Watch watch = first;
     // One collection's references arrive close together, and are worth one line in the log.
-    for (int count = 0; watch != null; watch = ++count < 1_000_000 ? (Watch) COLLECTED.remove(10) : null) {
+    for (int count = 0;
+        watch != null;
+        watch = ++count < 1_000_000 ? (Watch) COLLECTED.remove(10) : null) {
       int slot = (int) watch.handle;
       SLOT.compareAndSet(pageOf(slot), slot & (PAGE - 1), watch, null);
       if (Native.close(watch.handle) && watch.device != null) {
         batch.add(watch.bytes, watch.origin);
         synchronized (LEAKED) {
-          LEAKED.computeIfAbsent(watch.device, device -> new LeakReport.Tally()).add(watch.bytes, watch.origin);
+          LEAKED
+              .computeIfAbsent(watch.device, device -> new LeakReport.Tally())
+              .add(watch.bytes, watch.origin);
         }
       }
     }
     List<LeakReport.Group> leaks = batch.groups();
     if (!leaks.isEmpty()) {
-      System.getLogger("dev.ferrule").log(Level.WARNING, new LeakReport(List.of(), leaks).toString());
+      System.getLogger("dev.ferrule")
+          .log(Level.WARNING, new LeakReport(List.of(), leaks).toString());
     }
   }
 }

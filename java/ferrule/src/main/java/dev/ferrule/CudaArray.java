@@ -44,8 +44,12 @@ public final class CudaArray extends NativeArray {
    */
   public MatrixView matrix(long rows, long columns, Layout layout) {
     checkOpen();
-    if (rows < 0 || columns < 0 || Math.multiplyHigh(rows, columns) != 0 || rows * columns != length) {
-      throw new IllegalArgumentException("matrix: an array of " + length + " is not " + rows + "x" + columns);
+    if (rows < 0
+        || columns < 0
+        || Math.multiplyHigh(rows, columns) != 0
+        || rows * columns != length) {
+      throw new IllegalArgumentException(
+          "matrix: an array of " + length + " is not " + rows + "x" + columns);
     }
     return switch (layout) {
       case ROW_MAJOR -> new MatrixView(this, offset, rows, columns, columns, 1);
@@ -68,10 +72,13 @@ public final class CudaArray extends NativeArray {
     return copy(device.defaultStream());
   }
 
-  /** Returns a new array of these values, cast as by {@link View#castFrom}. The caller closes it. */
+  /**
+   * Returns a new array of these values, cast as by {@link View#castFrom}. The caller closes it.
+   */
   public CudaArray cast(DataType type) {
     VectorView source = all();
-    return Allocation.array(stream, stream.id, type, length).setUp(array -> array.all().castFrom(source));
+    return Allocation.array(stream, stream.id, type, length)
+        .setUp(array -> array.all().castFrom(source));
   }
 
   /** Returns whether this is a constant, which refuses writes. */

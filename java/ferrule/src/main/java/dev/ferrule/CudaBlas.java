@@ -69,7 +69,9 @@ public final class CudaBlas {
     return Native.dot(stream.openId(), x.open(), y.open());
   }
 
-  /** Waits for the Euclidean norm of {@code x}, which neither overflows nor underflows on the way. */
+  /**
+   * Waits for the Euclidean norm of {@code x}, which neither overflows nor underflows on the way.
+   */
   public double nrm2(VectorView x) {
     return Native.nrm2(stream.openId(), x.open());
   }

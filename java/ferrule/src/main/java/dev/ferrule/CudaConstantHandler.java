@@ -69,7 +69,8 @@ public final class CudaConstantHandler {
   }
 
   private CudaArray get(Object values, DataType element, int length, DataType type) {
-    long handle = Native.getConstantBuffer(stream.openId(), values, element.code(), length, type.code());
+    long handle =
+        Native.getConstantBuffer(stream.openId(), values, element.code(), length, type.code());
     var constant = new CudaArray(stream, handle, type, length);
     Backstop.watch(constant, handle);
     return constant;

@@ -105,7 +105,10 @@ public final class CudaRuntime {
       defaultDevice = device;
       for (String reason : Native.fallbackReason()) {
         System.getLogger("dev.ferrule")
-            .log(Level.INFO, "Ferrule is using the CPU, as no NVIDIA GPU is visible. `java -jar ferrule.jar doctor` says more.");
+            .log(
+                Level.INFO,
+                "Ferrule is using the CPU, as no NVIDIA GPU is visible. `java -jar ferrule.jar"
+                    + " doctor` says more.");
         System.getLogger("dev.ferrule").log(Level.DEBUG, reason);
       }
     }
@@ -115,7 +118,8 @@ public final class CudaRuntime {
   /** Returns whether there is a GPU and every GPU is of this architecture or a newer one. */
   public boolean allGpusAtLeast(Architecture architecture) {
     List<Device> gpus = gpus();
-    return !gpus.isEmpty() && gpus.stream().allMatch(gpu -> gpu.properties().isAtLeast(architecture));
+    return !gpus.isEmpty()
+        && gpus.stream().allMatch(gpu -> gpu.properties().isAtLeast(architecture));
   }
 
   /** Returns the GPU whose CUDA context is current on this thread, whichever library set it. */

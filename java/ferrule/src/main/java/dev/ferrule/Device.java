@@ -78,8 +78,8 @@ public final class Device {
   }
 
   /**
-   * Pays now what a first request would: starting the context, loading cuBLAS and the kernels,
-   * and reserving the first memory.
+   * Pays now what a first request would: starting the context, loading cuBLAS and the kernels, and
+   * reserving the first memory.
    *
    * @throws CudaUnavailableException if cuBLAS is missing
    */
@@ -88,8 +88,8 @@ public final class Device {
   }
 
   /**
-   * Returns whether the device still works. It does not wait for queued work, so a fault shows
-   * only once the GPU has reached it.
+   * Returns whether the device still works. It does not wait for queued work, so a fault shows only
+   * once the GPU has reached it.
    */
   public boolean isHealthy() {
     return Native.isHealthy(index);

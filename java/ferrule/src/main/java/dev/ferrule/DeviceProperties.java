@@ -36,7 +36,19 @@ public record DeviceProperties(
     String[] text = Native.device(device);
     long[] n = Native.deviceFigures(device);
     return new DeviceProperties(
-        text[0], text[1], text[2], text[3], (int) n[0], (int) n[1], (int) n[2], n[3], n[4], n[5], n[6], n[7], n[8]);
+        text[0],
+        text[1],
+        text[2],
+        text[3],
+        (int) n[0],
+        (int) n[1],
+        (int) n[2],
+        n[3],
+        n[4],
+        n[5],
+        n[6],
+        n[7],
+        n[8]);
   }
 
   /** Returns whether this is a GPU of the given architecture or a newer one. */

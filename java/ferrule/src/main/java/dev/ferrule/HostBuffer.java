@@ -86,7 +86,9 @@ final class HostBuffer extends HostData {
     };
   }
 
-  /** Copies {@code count} of the host's values to the start of {@code packed}, or back if writing. */
+  /**
+   * Copies {@code count} of the host's values to the start of {@code packed}, or back if writing.
+   */
   static void move(boolean write, Buffer host, int index, int count, ByteBuffer packed) {
     move(write, host, index, count, viewLike(host, packed), 0);
   }

@@ -38,15 +38,17 @@ public abstract sealed class HostCopies permits NativeArray {
 
   private int heapLength() {
     if (all().rows > Integer.MAX_VALUE - 8) {
-      throw new UnsupportedOperationException("A Java array cannot hold " + length + " elements; copy slices");
+      throw new UnsupportedOperationException(
+          "A Java array cannot hold " + length + " elements; copy slices");
     }
     return (int) length;
   }
 
   /**
    * Sets all the elements from a buffer's remaining ones, and leaves its position alone. A {@link
-   * java.nio.ByteBuffer} holds the raw bits of any type, little-endian whatever its order; the other
-   * buffers hold values, as primitive arrays do. Direct, mapped and read-only buffers all work.
+   * java.nio.ByteBuffer} holds the raw bits of any type, little-endian whatever its order; the
+   * other buffers hold values, as primitive arrays do. Direct, mapped and read-only buffers all
+   * work.
    */
   public final void copyFrom(Buffer source) {
     upload(HostBuffer.remaining(source), stream.id);

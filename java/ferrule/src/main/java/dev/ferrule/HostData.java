@@ -61,13 +61,16 @@ abstract sealed class HostData permits HostArray, HostBuffer, HostRows {
     return new HostArray(array, array.length, DataType.FLOAT64, offset, length);
   }
 
-  /** Copies {@code count} values from {@code index} to all of {@code packed}, or back if writing. */
+  /**
+   * Copies {@code count} values from {@code index} to all of {@code packed}, or back if writing.
+   */
   abstract void copyRun(boolean write, long index, int count, ByteBuffer packed);
 
   /** The length of an array of {@code type} that these data fill. */
   final long lengthAs(DataType type) {
     if (element < 0 && bytes % type.bytes() != 0) {
-      throw new IllegalArgumentException("upload: " + bytes + " bytes are not a whole number of " + type);
+      throw new IllegalArgumentException(
+          "upload: " + bytes + " bytes are not a whole number of " + type);
     }
     return bytes / (element < 0 ? type.bytes() : size);
   }
@@ -97,7 +100,8 @@ abstract sealed class HostData permits HostArray, HostBuffer, HostRows {
    * Copies {@code count} runs of {@code run} bytes, {@code pitch} apart. An exception is kept for
    * the thread that asked for the transfer.
    */
-  final boolean copy(boolean write, long offset, long run, long pitch, long count, ByteBuffer packed) {
+  final boolean copy(
+      boolean write, long offset, long run, long pitch, long count, ByteBuffer packed) {
     try {
       for (long i = 0; i < count; i++) {
         ByteBuffer part = count == 1 ? packed : packed.slice((int) (i * run), (int) run);

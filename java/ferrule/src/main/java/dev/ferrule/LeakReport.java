@@ -47,7 +47,9 @@ public record LeakReport(List<Group> open, List<Group> collected) {
 
   @Override
   public String toString() {
-    String text = describe(open, "still open") + describe(collected, "never closed, and freed by the collector");
+    String text =
+        describe(open, "still open")
+            + describe(collected, "never closed, and freed by the collector");
     return isEmpty() ? "No arrays are left open." : text.stripTrailing();
   }
 
@@ -64,7 +66,8 @@ public record LeakReport(List<Group> open, List<Group> collected) {
     for (Group group : groups) {
       text.append(group.count).append(group.count == 1 ? " array of " : " arrays of ");
       text.append(group.bytes).append(" bytes ").append(state);
-      text.append(group.origin.isEmpty() ? "; -Dferrule.leaks.trace=true shows where from\n" : ", made\n");
+      text.append(
+          group.origin.isEmpty() ? "; -Dferrule.leaks.trace=true shows where from\n" : ", made\n");
       group.origin.forEach(frame -> text.append("\tat ").append(frame).append('\n'));
     }
     return text.toString();
@@ -86,7 +89,9 @@ public record LeakReport(List<Group> open, List<Group> collected) {
 
     /** The largest first. */
     List<Group> groups() {
-      return groups.values().stream().sorted(Comparator.comparingLong(Group::bytes).reversed()).toList();
+      return groups.values().stream()
+          .sorted(Comparator.comparingLong(Group::bytes).reversed())
+          .toList();
     }
   }
 }

@@ -12,7 +12,8 @@ import java.util.Objects;
  * }</pre>
  */
 public final class MatrixView extends View {
-  MatrixView(NativeArray array, long offset, long rows, long rowStride, long columns, long columnStride) {
+  MatrixView(
+      NativeArray array, long offset, long rows, long rowStride, long columns, long columnStride) {
     super(array, offset, rows, rowStride, columns, columnStride);
   }
 
@@ -37,9 +38,20 @@ public final class MatrixView extends View {
    * @throws IndexOutOfBoundsException if the block is not inside this matrix
    */
   public MatrixView block(long row, long column, long rows, long columns) {
-    if ((row | column | rows | columns) < 0 || rows > this.rows - row || columns > this.columns - column) {
+    if ((row | column | rows | columns) < 0
+        || rows > this.rows - row
+        || columns > this.columns - column) {
       throw new IndexOutOfBoundsException(
-          "block: " + rows + "x" + columns + " at (" + row + ", " + column + ") is outside " + this);
+          "block: "
+              + rows
+              + "x"
+              + columns
+              + " at ("
+              + row
+              + ", "
+              + column
+              + ") is outside "
+              + this);
     }
     return new MatrixView(array, at(row, column), rows, rowStride, columns, columnStride);
   }

@@ -62,7 +62,9 @@ public final class MemoryScope extends Allocator implements AutoCloseable {
     array.checkOpen();
     synchronized (arrays) {
       if (!arrays.remove(array)) {
-        throw closed ? closedException() : new IllegalArgumentException("keep: the array is not in this scope");
+        throw closed
+            ? closedException()
+            : new IllegalArgumentException("keep: the array is not in this scope");
       }
     }
     return array;

@@ -76,7 +76,8 @@ final class Native {
 
   static native long allocate(long stream, boolean pinned, int type, long length);
 
-  static native long wrap(long stream, long address, int type, long length, @Nullable Runnable deleter);
+  static native long wrap(
+      long stream, long address, int type, long length, @Nullable Runnable deleter);
 
   static native long release(long array);
 
@@ -136,7 +137,8 @@ final class Native {
   // Constants
 
   /** {@code values} must be a primitive array of that element type and length. */
-  static native long getConstantBuffer(long stream, Object values, int element, long length, int type);
+  static native long getConstantBuffer(
+      long stream, Object values, int element, long length, int type);
 
   static native long[] constantStats(int device);
 

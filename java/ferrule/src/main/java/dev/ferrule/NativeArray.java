@@ -11,7 +11,8 @@ import org.jspecify.annotations.Nullable;
  * PinnedBuffer} on the host. Its methods use the stream that it was made on unless they are given
  * another of the same device.
  */
-public abstract sealed class NativeArray extends HostCopies implements AutoCloseable permits CudaArray, PinnedBuffer {
+public abstract sealed class NativeArray extends HostCopies implements AutoCloseable
+    permits CudaArray, PinnedBuffer {
   private static final int SHOWN = 6;
 
   final long handle;
@@ -193,7 +194,15 @@ public abstract sealed class NativeArray extends HostCopies implements AutoClose
     } catch (CudaException e) {
       values = "unreadable";
     }
-    return getClass().getSimpleName() + "(" + type + " x " + length + " on " + device() + ") " + values;
+    return getClass().getSimpleName()
+        + "("
+        + type
+        + " x "
+        + length
+        + " on "
+        + device()
+        + ") "
+        + values;
   }
 
   private String values() {
@@ -202,7 +211,8 @@ public abstract sealed class NativeArray extends HostCopies implements AutoClose
       case INT8 -> Arrays.toString(toByteArray());
       case UINT8 -> {
         byte[] bytes = toByteArray();
-        yield Arrays.toString(IntStream.range(0, bytes.length).map(i -> Byte.toUnsignedInt(bytes[i])).toArray());
+        yield Arrays.toString(
+            IntStream.range(0, bytes.length).map(i -> Byte.toUnsignedInt(bytes[i])).toArray());
       }
       case INT16 -> Arrays.toString(toShortArray());
       case INT32 -> Arrays.toString(toIntArray());

@@ -39,7 +39,8 @@ final class NativeLoader {
         System.load(Path.of(explicit.get()).toAbsolutePath().toString());
         return explicit.get();
       } catch (LinkageError | InvalidPathException e) {
-        throw new CudaUnavailableException("ferrule.native.path does not name Ferrule's library: " + e);
+        throw new CudaUnavailableException(
+            "ferrule.native.path does not name Ferrule's library: " + e);
       }
     }
     String resource = resourceFor(platform());
@@ -55,24 +56,33 @@ final class NativeLoader {
     throw new CudaUnavailableException(
         "Ferrule's library could not be unpacked and loaded:"
             + failures
-            + "\nName a folder that you trust, writable and not mounted noexec, with -Dferrule.native.dir.");
+            + "\n"
+            + "Name a folder that you trust, writable and not mounted noexec, with"
+            + " -Dferrule.native.dir.");
   }
 
   private static String platform() {
     String system = System.getProperty("os.name", "");
     String processor = System.getProperty("os.arch", "");
     String platform =
-        (system.equals("Linux") ? "linux" : system) + "-" + (processor.equals("amd64") ? "x86_64" : processor);
+        (system.equals("Linux") ? "linux" : system)
+            + "-"
+            + (processor.equals("amd64") ? "x86_64" : processor);
     if (!isShipped(platform)) {
       throw new CudaUnavailableException(
-          "This jar has no library for os.name " + system + " and os.arch " + processor + "; it has "
+          "This jar has no library for os.name "
+              + system
+              + " and os.arch "
+              + processor
+              + "; it has "
               + PLATFORMS.stream().filter(NativeLoader::isShipped).toList());
     }
     return platform;
   }
 
   private static boolean isShipped(String platform) {
-    return PLATFORMS.contains(platform) && NativeLoader.class.getResource(resourceFor(platform)) != null;
+    return PLATFORMS.contains(platform)
+        && NativeLoader.class.getResource(resourceFor(platform)) != null;
   }
 
   private static String resourceFor(String platform) {
@@ -85,11 +95,17 @@ final class NativeLoader {
       return List.of(explicit.get());
     }
     return List.of(
-        System.getProperty("java.io.tmpdir", "/tmp"), System.getProperty("user.home", "/"), "/var/tmp", "/dev/shm");
+        System.getProperty("java.io.tmpdir", "/tmp"),
+        System.getProperty("user.home", "/"),
+        "/var/tmp",
+        "/dev/shm");
   }
 
   private static void unpackAndLoad(String resource, Path folder) throws IOException {
-    Path file = folder.toRealPath().resolve(PREFIX + Long.toHexString(ThreadLocalRandom.current().nextLong()) + ".so");
+    Path file =
+        folder
+            .toRealPath()
+            .resolve(PREFIX + Long.toHexString(ThreadLocalRandom.current().nextLong()) + ".so");
     var ownerOnly = EnumSet.of(PosixFilePermission.OWNER_READ, PosixFilePermission.OWNER_WRITE);
     Files.createFile(file, PosixFilePermissions.asFileAttribute(ownerOnly));
     try (InputStream library = NativeLoader.class.getResourceAsStream(resource)) {
@@ -106,7 +122,9 @@ final class NativeLoader {
     sweep(folder);
   }
 
-  /** A folder's owner can swap its files, and so can anyone who may write to it unless it is sticky. */
+  /**
+   * A folder's owner can swap its files, and so can anyone who may write to it unless it is sticky.
+   */
   private static void checkNobodyElseCanReplace(Path file) throws IOException {
     final int othersWrite = 0b000_000_010;
     final int sticky = 0b1_000_000_000;
@@ -114,7 +132,8 @@ final class NativeLoader {
     for (Path folder = file.getParent(); folder != null; folder = folder.getParent()) {
       Object owner = Files.getAttribute(folder, "unix:uid");
       int mode = (int) Files.getAttribute(folder, "unix:mode");
-      boolean groupWrites = (mode & othersWrite << 3) != 0 && !self.equals(Files.getAttribute(folder, "unix:gid"));
+      boolean groupWrites =
+          (mode & othersWrite << 3) != 0 && !self.equals(Files.getAttribute(folder, "unix:gid"));
       boolean shared = (groupWrites || (mode & othersWrite) != 0) && (mode & sticky) == 0;
       if (shared || !(owner.equals(self) || owner.equals(0))) {
         throw new IOException("another user can replace files in " + folder);
@@ -134,7 +153,8 @@ final class NativeLoader {
         }
       }
     } catch (IOException | DirectoryIteratorException e) {
-      System.getLogger("dev.ferrule").log(System.Logger.Level.DEBUG, "Old copies were not swept", e);
+      System.getLogger("dev.ferrule")
+          .log(System.Logger.Level.DEBUG, "Old copies were not swept", e);
     }
   }
 }

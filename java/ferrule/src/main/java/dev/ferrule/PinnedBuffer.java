@@ -29,7 +29,8 @@ public final class PinnedBuffer extends NativeArray {
 
   /**
    * Waits for the queued copies of this buffer, and returns its own bytes as a little-endian {@code
-   * ByteBuffer}. To use a window again after queueing another copy, call {@link #synchronize} first.
+   * ByteBuffer}. To use a window again after queueing another copy, call {@link #synchronize}
+   * first.
    *
    * <p>A window stays safe after this buffer is closed: the memory goes back to the pool only when
    * the collector finds that no window, and no view of one, is left. So keep and reuse a buffer

@@ -4,7 +4,6 @@ import java.util.ArrayList;
 import java.util.Locale;
 import java.util.Optional;
 
-
 /** The settings that Java acts on. The native library reads its own by the same rule. */
 final class Settings {
   private Settings() {}

@@ -51,9 +51,9 @@ public abstract sealed class View permits MatrixView, VectorView {
   }
 
   /**
-   * As {@link #copyFrom(View)}, from any type. A floating-point target rounds to nearest. An integer
-   * target keeps the low bits of an integer, and truncates a floating-point value towards zero,
-   * saturating, with NaN as 0. A boolean is true unless the value is zero.
+   * As {@link #copyFrom(View)}, from any type. A floating-point target rounds to nearest. An
+   * integer target keeps the low bits of an integer, and truncates a floating-point value towards
+   * zero, saturating, with NaN as 0. A boolean is true unless the value is zero.
    */
   public final void castFrom(View source) {
     Native.cast(array.stream.id, open(), source.open());

@@ -64,13 +64,30 @@ class ArrayTest extends DeviceFixture {
   @Test
   void copiesThatDoNotFitAreRefused() {
     CudaArray array = scope.upload(new float[] {1, 2, 3, 4});
-    assertRefused(IllegalArgumentException.class, () -> array.slice(0, 3).copyFrom(array.slice(1, 3)), "overlaps");
-    assertRefused(IllegalArgumentException.class, () -> array.matrix(2, 2).copyFrom(array.matrix(2, 2).transpose()), "overlaps");
-    assertRefused(IllegalArgumentException.class, () -> array.copyFrom(scope.zeros(FLOAT32, 5)), "5x1", "4x1");
-    assertRefused(IllegalArgumentException.class, () -> array.copyFrom(scope.zeros(INT8, 4)), "INT8", "FLOAT32");
+    assertRefused(
+        IllegalArgumentException.class,
+        () -> array.slice(0, 3).copyFrom(array.slice(1, 3)),
+        "overlaps");
+    assertRefused(
+        IllegalArgumentException.class,
+        () -> array.matrix(2, 2).copyFrom(array.matrix(2, 2).transpose()),
+        "overlaps");
+    assertRefused(
+        IllegalArgumentException.class,
+        () -> array.copyFrom(scope.zeros(FLOAT32, 5)),
+        "5x1",
+        "4x1");
+    assertRefused(
+        IllegalArgumentException.class,
+        () -> array.copyFrom(scope.zeros(INT8, 4)),
+        "INT8",
+        "FLOAT32");
     assertRefused(IllegalArgumentException.class, () -> array.matrix(2, 3), "4", "2x3");
     assertRefused(IllegalArgumentException.class, () -> array.matrix((1L << 62) + 1, 4));
-    assertRefused(IndexOutOfBoundsException.class, () -> array.matrix(2, 2).block(1, 0, 2, 1), "2x1 at (1, 0)");
+    assertRefused(
+        IndexOutOfBoundsException.class,
+        () -> array.matrix(2, 2).block(1, 0, 2, 1),
+        "2x1 at (1, 0)");
     assertRefused(IndexOutOfBoundsException.class, () -> array.matrix(2, 2).column(2));
     array.copyFrom(array);
     array.matrix(2, 2).column(0).copyFrom(array.matrix(2, 2).column(1));
@@ -91,11 +108,16 @@ class ArrayTest extends DeviceFixture {
       for (int i = 0; i < longs.length; i++) {
         String what = from + " " + (fromFloat ? doubles[i] + "" : longs[i] + "") + " as " + to;
         if (precision(to) == 0) {
-          assertEquals(fromFloat ? truncated(doubles[i], to) : wrapped(longs[i], to), gotLongs[i], what);
+          assertEquals(
+              fromFloat ? truncated(doubles[i], to) : wrapped(longs[i], to), gotLongs[i], what);
         } else if (fromFloat && !Double.isFinite(doubles[i])) {
           assertEquals(doubles[i], gotDoubles[i], what);
         } else {
-          assertEquals(rounded(fromFloat ? new BigDecimal(doubles[i]) : new BigDecimal(longs[i]), to), gotDoubles[i], 0, what);
+          assertEquals(
+              rounded(fromFloat ? new BigDecimal(doubles[i]) : new BigDecimal(longs[i]), to),
+              gotDoubles[i],
+              0,
+              what);
         }
       }
     }
@@ -103,13 +125,21 @@ class ArrayTest extends DeviceFixture {
 
   @Test
   void wideningKeepsEachValue() {
-    assertArrayEquals(new long[] {-1, 127}, scope.add(scope.upload(new byte[] {-1, 127}).cast(INT64)).toLongArray());
-    assertArrayEquals(new long[] {255}, scope.add(scope.upload(new byte[] {-1}, UINT8).cast(INT64)).toLongArray());
-    assertArrayEquals(new long[] {-300}, scope.add(scope.upload(new short[] {-300}).cast(INT64)).toLongArray());
-    assertArrayEquals(new long[] {-70_000}, scope.add(scope.upload(new int[] {-70_000}).cast(INT64)).toLongArray());
+    assertArrayEquals(
+        new long[] {-1, 127},
+        scope.add(scope.upload(new byte[] {-1, 127}).cast(INT64)).toLongArray());
+    assertArrayEquals(
+        new long[] {255},
+        scope.add(scope.upload(new byte[] {-1}, UINT8).cast(INT64)).toLongArray());
+    assertArrayEquals(
+        new long[] {-300}, scope.add(scope.upload(new short[] {-300}).cast(INT64)).toLongArray());
+    assertArrayEquals(
+        new long[] {-70_000},
+        scope.add(scope.upload(new int[] {-70_000}).cast(INT64)).toLongArray());
     for (DataType type : new DataType[] {FLOAT16, BFLOAT16, FLOAT32}) {
       CudaArray array = scope.upload(new float[] {-1.5f, 0x1p-20f}, type);
-      assertArrayEquals(new double[] {-1.5, 0x1p-20}, scope.add(array.cast(FLOAT64)).toDoubleArray());
+      assertArrayEquals(
+          new double[] {-1.5, 0x1p-20}, scope.add(array.cast(FLOAT64)).toDoubleArray());
     }
   }
 
@@ -122,9 +152,15 @@ class ArrayTest extends DeviceFixture {
     for (int i = 0; i < integers.length; i++) {
       long tie = (1L << (i / 4)) + (1L << (i / 4) >>> new int[] {8, 11, 24}[i % 3]);
       integers[i] = new long[] {tie, tie + 1, -tie, (1L << (i / 4)) - 1}[i % 4];
-      reals[i] = i % 2 == 0 ? Math.nextUp((double) integers[i]) : Math.scalb((double) integers[i], -50);
+      reals[i] =
+          i % 2 == 0 ? Math.nextUp((double) integers[i]) : Math.scalb((double) integers[i], -50);
     }
-    System.arraycopy(new double[] {Double.NaN, -0.0, 1e300, Double.NEGATIVE_INFINITY, 1e-42, -0.9}, 0, reals, 0, 6);
+    System.arraycopy(
+        new double[] {Double.NaN, -0.0, 1e300, Double.NEGATIVE_INFINITY, 1e-42, -0.9},
+        0,
+        reals,
+        0,
+        6);
     CudaArray values = scope.uninitialized(type, 300 + 512);
     values.slice(0, 300).copyFrom(ByteBuffer.wrap(bits));
     values.slice(300, 256).vector().castFrom(scope.upload(integers).vector());
@@ -144,12 +180,16 @@ class ArrayTest extends DeviceFixture {
 
   private static long wrapped(long value, DataType type) {
     int spare = 64 - 8 * type.bytes();
-    return type == BOOL ? (value != 0 ? 1 : 0) : type == UINT8 ? value & 255 : value << spare >> spare;
+    return type == BOOL
+        ? (value != 0 ? 1 : 0)
+        : type == UINT8 ? value & 255 : value << spare >> spare;
   }
 
   private static long truncated(double value, DataType type) {
     long high = type == UINT8 ? 255 : Long.MAX_VALUE >> (64 - 8 * type.bytes());
-    return type == BOOL ? (value != 0 ? 1 : 0) : Math.max(type == UINT8 ? 0 : ~high, Math.min(high, (long) value));
+    return type == BOOL
+        ? (value != 0 ? 1 : 0)
+        : Math.max(type == UINT8 ? 0 : ~high, Math.min(high, (long) value));
   }
 
   private static double rounded(BigDecimal value, DataType type) {
@@ -180,14 +220,19 @@ class ArrayTest extends DeviceFixture {
     assertArrayEquals(new long[] {Long.MAX_VALUE - 1, 0x0101010101010101L}, longs.toLongArray());
     assertRefused(IllegalArgumentException.class, () -> longs.fill(0.5), "INT64 cannot hold 0.5");
     assertRefused(IllegalArgumentException.class, () -> longs.fill(0x1p63));
-    assertRefused(IllegalArgumentException.class, () -> scope.uninitialized(UINT8, 1).fill(-1), "UINT8");
+    assertRefused(
+        IllegalArgumentException.class, () -> scope.uninitialized(UINT8, 1).fill(-1), "UINT8");
   }
 
   @Test
   void toStringShowsTheTypeLengthDeviceAndFirstValues() {
     CudaArray array = scope.upload(new float[] {1, 2, 3, 4, 5, 6, 7}, FLOAT16);
-    assertEquals("CudaArray(FLOAT16 x 7 on " + device + ") [1.0, 2.0, 3.0, 4.0, 5.0, 6.0, ...]", array.toString());
-    assertEquals("CudaArray(UINT8 x 1 on " + device + ") [200]", scope.upload(new byte[] {-56}, UINT8).toString());
+    assertEquals(
+        "CudaArray(FLOAT16 x 7 on " + device + ") [1.0, 2.0, 3.0, 4.0, 5.0, 6.0, ...]",
+        array.toString());
+    assertEquals(
+        "CudaArray(UINT8 x 1 on " + device + ") [200]",
+        scope.upload(new byte[] {-56}, UINT8).toString());
     array.close();
     assertEquals("CudaArray(FLOAT16 x 7 on " + device + ") closed", array.toString());
   }

@@ -16,7 +16,9 @@ import org.junit.jupiter.params.provider.ValueSource;
 class BlasTest extends DeviceFixture {
   private static final DataType[] REAL = {FLOAT32, FLOAT64};
 
-  /** The matrix of a call's operand number {@code bit} is row-major if that bit of the form is set. */
+  /**
+   * The matrix of a call's operand number {@code bit} is row-major if that bit of the form is set.
+   */
   private PaddedMatrix operand(DataType type, int rows, int columns, int form, int bit) {
     return new PaddedMatrix(scope, type, rows, columns, (form >> bit & 1) != 0, random);
   }
@@ -44,7 +46,19 @@ class BlasTest extends DeviceFixture {
   }
 
   @ParameterizedTest
-  @CsvSource({"3, 5, 7", "1, 5, 7", "3, 1, 7", "3, 5, 1", "1, 1, 9", "0, 5, 7", "3, 0, 7", "3, 5, 0", "1, 4, 0", "131, 67, 259", "2, 3, 3001"})
+  @CsvSource({
+    "3, 5, 7",
+    "1, 5, 7",
+    "3, 1, 7",
+    "3, 5, 1",
+    "1, 1, 9",
+    "0, 5, 7",
+    "3, 0, 7",
+    "3, 5, 0",
+    "1, 4, 0",
+    "131, 67, 259",
+    "2, 3, 3001"
+  })
   void gemmIsRightInAllEightLayoutsAndTouchesOnlyItsOutput(int m, int n, int k) {
     for (DataType type : REAL) {
       for (int form = 0; form < 8; form++) {
@@ -52,7 +66,9 @@ class BlasTest extends DeviceFixture {
         PaddedMatrix b = operand(type, n, k, form, 1);
         PaddedMatrix c = operand(type, m, n, form, 2);
         blas.gemm(-1.5, a.view, b.view.transpose(), 0.25, c.view);
-        c.assertHolds((i, j) -> -1.5 * sum(k, p -> a.at(i, p) * b.at(j, p)) + 0.25 * c.at(i, j), tolerance(type, k));
+        c.assertHolds(
+            (i, j) -> -1.5 * sum(k, p -> a.at(i, p) * b.at(j, p)) + 0.25 * c.at(i, j),
+            tolerance(type, k));
       }
     }
   }
@@ -66,7 +82,9 @@ class BlasTest extends DeviceFixture {
         PaddedMatrix x = operand(type, n, 1, form, 1);
         PaddedMatrix y = operand(type, m, 1, form, 2);
         blas.gemv(2, a.view, x.view.column(0), -0.5, y.view.column(0));
-        y.assertHolds((i, j) -> 2 * sum(n, p -> a.at(i, p) * x.at(p, 0)) - 0.5 * y.at(i, 0), tolerance(type, n));
+        y.assertHolds(
+            (i, j) -> 2 * sum(n, p -> a.at(i, p) * x.at(p, 0)) - 0.5 * y.at(i, 0),
+            tolerance(type, n));
       }
     }
   }
@@ -78,8 +96,14 @@ class BlasTest extends DeviceFixture {
       for (int form = 0; form < 4; form++) {
         PaddedMatrix x = operand(type, 1, n, form, 0);
         PaddedMatrix y = operand(type, 1, n, form, 1);
-        assertEquals(sum(n, i -> x.at(0, i) * y.at(0, i)), blas.dot(x.view.row(0), y.view.row(0)), tolerance(type, n));
-        assertEquals(Math.sqrt(sum(n, i -> x.at(0, i) * x.at(0, i))), blas.nrm2(x.view.row(0)), tolerance(type, n));
+        assertEquals(
+            sum(n, i -> x.at(0, i) * y.at(0, i)),
+            blas.dot(x.view.row(0), y.view.row(0)),
+            tolerance(type, n));
+        assertEquals(
+            Math.sqrt(sum(n, i -> x.at(0, i) * x.at(0, i))),
+            blas.nrm2(x.view.row(0)),
+            tolerance(type, n));
         blas.axpy(3, x.view.row(0), y.view.row(0));
         y.assertHolds((i, j) -> y.at(0, j) + 3 * x.at(0, j), tolerance(type, 1));
         blas.scal(-2, x.view.row(0));
@@ -125,14 +149,22 @@ class BlasTest extends DeviceFixture {
   @Test
   void nrm2NeitherOverflowsNorUnderflows() {
     for (float scale : new float[] {1e-30f, 1e-21f, 1e19f, 1e37f}) {
-      assertEquals(5, blas.nrm2(scope.upload(new float[] {3 * scale, 0, -4 * scale}).vector()) / scale, 1e-5);
+      assertEquals(
+          5,
+          blas.nrm2(scope.upload(new float[] {3 * scale, 0, -4 * scale}).vector()) / scale,
+          1e-5);
     }
     for (double scale : new double[] {1e-300, 1e-160, 1e160, 1e307}) {
-      assertEquals(5, blas.nrm2(scope.upload(new double[] {3 * scale, 0, -4 * scale}).vector()) / scale, 1e-14);
+      assertEquals(
+          5,
+          blas.nrm2(scope.upload(new double[] {3 * scale, 0, -4 * scale}).vector()) / scale,
+          1e-14);
     }
     assertEquals(0, blas.nrm2(scope.zeros(FLOAT32, 3).vector()));
     assertEquals(Double.NaN, blas.nrm2(scope.upload(new float[] {1, Float.NaN}).vector()));
-    assertEquals(Double.POSITIVE_INFINITY, blas.nrm2(scope.upload(new float[] {1, Float.NEGATIVE_INFINITY}).vector()));
+    assertEquals(
+        Double.POSITIVE_INFINITY,
+        blas.nrm2(scope.upload(new float[] {1, Float.NEGATIVE_INFINITY}).vector()));
   }
 
   @Test
@@ -151,9 +183,18 @@ class BlasTest extends DeviceFixture {
     CudaArray array = scope.upload(new float[] {1, 2, 0, 0, 3, 4, 0, 0});
     MatrixView all = array.matrix(2, 4);
     MatrixView left = all.block(0, 0, 2, 2);
-    assertRefused(IllegalArgumentException.class, () -> blas.gemm(1, left, left, 0, all.block(0, 1, 2, 2)), "gemm", "overlaps");
-    assertRefused(IllegalArgumentException.class, () -> blas.gemv(1, left, all.column(2), 0, all.column(1)), "input a");
-    assertRefused(IllegalArgumentException.class, () -> blas.axpy(1, all.row(0).slice(0, 3), all.row(0).slice(1, 3)));
+    assertRefused(
+        IllegalArgumentException.class,
+        () -> blas.gemm(1, left, left, 0, all.block(0, 1, 2, 2)),
+        "gemm",
+        "overlaps");
+    assertRefused(
+        IllegalArgumentException.class,
+        () -> blas.gemv(1, left, all.column(2), 0, all.column(1)),
+        "input a");
+    assertRefused(
+        IllegalArgumentException.class,
+        () -> blas.axpy(1, all.row(0).slice(0, 3), all.row(0).slice(1, 3)));
     blas.gemm(1, left, left, 0, all.block(0, 2, 2, 2));
     assertArrayEquals(new float[] {1, 2, 7, 10, 3, 4, 15, 22}, array.toFloatArray());
   }
@@ -163,14 +204,31 @@ class BlasTest extends DeviceFixture {
     MatrixView a = scope.zeros(FLOAT32, 6).matrix(2, 3);
     MatrixView c = scope.zeros(FLOAT32, 4).matrix(2, 2);
     VectorView doubles = scope.zeros(FLOAT64, 3).vector();
-    assertRefused(IllegalArgumentException.class, () -> blas.gemm(1, a, a, 0, c), "gemm", "2x3", "2x2");
-    assertRefused(IllegalArgumentException.class, () -> blas.gemv(1, a, c.row(0), 0, c.row(1)), "2x3", "x has 2");
-    assertRefused(IllegalArgumentException.class, () -> blas.dot(a.row(0), c.row(0)), "dot", "3", "2");
-    assertRefused(IllegalArgumentException.class, () -> blas.axpy(1, a.row(0), doubles), "FLOAT32", "FLOAT64");
-    assertRefused(UnsupportedOperationException.class, () -> blas.nrm2(scope.upload(new int[2]).vector()), "INT32");
+    assertRefused(
+        IllegalArgumentException.class, () -> blas.gemm(1, a, a, 0, c), "gemm", "2x3", "2x2");
+    assertRefused(
+        IllegalArgumentException.class,
+        () -> blas.gemv(1, a, c.row(0), 0, c.row(1)),
+        "2x3",
+        "x has 2");
+    assertRefused(
+        IllegalArgumentException.class, () -> blas.dot(a.row(0), c.row(0)), "dot", "3", "2");
+    assertRefused(
+        IllegalArgumentException.class,
+        () -> blas.axpy(1, a.row(0), doubles),
+        "FLOAT32",
+        "FLOAT64");
+    assertRefused(
+        UnsupportedOperationException.class,
+        () -> blas.nrm2(scope.upload(new int[2]).vector()),
+        "INT32");
     assertRefused(NullPointerException.class, () -> blas.scal(1, null));
     if (device.isGpu()) {
-      assertRefused(IllegalArgumentException.class, () -> new CudaBlas(runtime.cpu()).nrm2(doubles), "" + device, "cpu");
+      assertRefused(
+          IllegalArgumentException.class,
+          () -> new CudaBlas(runtime.cpu()).nrm2(doubles),
+          "" + device,
+          "cpu");
     }
   }
 

@@ -10,12 +10,17 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 
-/** A program that ran in a JVM of its own, on the suite's device unless its options say otherwise. */
+/**
+ * A program that ran in a JVM of its own, on the suite's device unless its options say otherwise.
+ */
 record Child(int exitCode, String output) {
-  static Child run(Class<?> main, Map<String, String> environment, String... options) throws IOException, InterruptedException {
+  static Child run(Class<?> main, Map<String, String> environment, String... options)
+      throws IOException, InterruptedException {
     List<String> command = new ArrayList<>();
     command.add(Path.of(System.getProperty("java.home"), "bin", "java").toString());
-    command.addAll(List.of("-cp", System.getProperty("java.class.path"), "--enable-native-access=ALL-UNNAMED"));
+    command.addAll(
+        List.of(
+            "-cp", System.getProperty("java.class.path"), "--enable-native-access=ALL-UNNAMED"));
     command.add("-Dferrule.device=" + CudaRuntime.getInstance().defaultDevice());
     command.addAll(List.of(options));
     command.add(main.getName());

@@ -28,10 +28,18 @@ class ConstantTest extends DeviceFixture {
   @Test
   void equalTypeAndBitsShareMemoryWhateverTheyWereMadeFrom() {
     long address = held(constants.getConstantBuffer(new int[] {1, 0}, FLOAT32)).rawAddress();
-    assertEquals(address, held(constants.getConstantBuffer(new long[] {1, 0}, FLOAT32)).rawAddress());
-    assertEquals(address, held(constants.getConstantBuffer(new float[] {1, 0}, FLOAT32)).rawAddress());
-    assertEquals(address, held(constants.getConstantBuffer(new double[] {1 + 1e-12, 0}, FLOAT32)).rawAddress());
-    assertEquals(address, held(new CudaConstantHandler(device).getConstantBuffer(new boolean[] {true, false}, FLOAT32)).rawAddress());
+    assertEquals(
+        address, held(constants.getConstantBuffer(new long[] {1, 0}, FLOAT32)).rawAddress());
+    assertEquals(
+        address, held(constants.getConstantBuffer(new float[] {1, 0}, FLOAT32)).rawAddress());
+    assertEquals(
+        address,
+        held(constants.getConstantBuffer(new double[] {1 + 1e-12, 0}, FLOAT32)).rawAddress());
+    assertEquals(
+        address,
+        held(new CudaConstantHandler(device)
+                .getConstantBuffer(new boolean[] {true, false}, FLOAT32))
+            .rawAddress());
     assertEquals(8, constants.getCachedBytes());
   }
 
@@ -44,18 +52,24 @@ class ConstantTest extends DeviceFixture {
     }
     // The same bits as 0f, then the same bytes as one long, then two arrays with one hashCode.
     assertEquals(INT32, held(constants.getConstantBuffer(new int[] {0}, INT32)).type());
-    for (long[] values : new long[][] {{0}, {0, 0}, {}, {0, 31}, {1, 0}, {1L << 53}, {(1L << 53) + 1}}) {
+    for (long[] values :
+        new long[][] {{0}, {0, 0}, {}, {0, 31}, {1, 0}, {1L << 53}, {(1L << 53) + 1}}) {
       assertArrayEquals(values, held(constants.getConstantBuffer(values, INT64)).toLongArray());
     }
-    assertArrayEquals(new int[2], held(constants.getConstantBuffer(new int[2], INT32)).toIntArray());
+    assertArrayEquals(
+        new int[2], held(constants.getConstantBuffer(new int[2], INT32)).toIntArray());
     assertEquals(13, constants.stats().entries());
   }
 
   @Test
   void floatingPointTargetsRoundOnce() {
-    assertArrayEquals(new float[] {2050}, held(constants.getConstantBuffer(new double[] {2049 + 1e-9}, FLOAT16)).toFloatArray());
+    assertArrayEquals(
+        new float[] {2050},
+        held(constants.getConstantBuffer(new double[] {2049 + 1e-9}, FLOAT16)).toFloatArray());
     long justOverATie = (1L << 60) + (1L << 52) + 1;
-    assertArrayEquals(new float[] {0x1.02p60f}, held(constants.getConstantBuffer(new long[] {justOverATie}, BFLOAT16)).toFloatArray());
+    assertArrayEquals(
+        new float[] {0x1.02p60f},
+        held(constants.getConstantBuffer(new long[] {justOverATie}, BFLOAT16)).toFloatArray());
   }
 
   @Test
@@ -69,7 +83,8 @@ class ConstantTest extends DeviceFixture {
             () -> constants.getConstantBuffer(new float[] {-0f, 1, 1.5f}, INT32),
             () -> constants.getConstantBuffer(new float[] {0, 1, Float.NaN}, INT32),
             () -> constants.getConstantBuffer(new double[] {0, -0x1p63, 0x1p63}, INT64));
-    calls.forEach(call -> assertRefused(IllegalArgumentException.class, call, "cannot hold", "index 2"));
+    calls.forEach(
+        call -> assertRefused(IllegalArgumentException.class, call, "cannot hold", "index 2"));
     assertEquals(0, constants.getCachedBytes());
   }
 
@@ -80,8 +95,11 @@ class ConstantTest extends DeviceFixture {
     values[0] = 0;
     List<Executable> writes =
         List.of(
-            constant::zero, () -> constant.copyFrom(values), () -> constant.slice(0, 1).fill(1),
-            () -> constant.copyFrom(scope.zeros(FLOAT32, 2)), () -> blas.scal(2, constant.vector()));
+            constant::zero,
+            () -> constant.copyFrom(values),
+            () -> constant.slice(0, 1).fill(1),
+            () -> constant.copyFrom(scope.zeros(FLOAT32, 2)),
+            () -> blas.scal(2, constant.vector()));
     writes.forEach(write -> assertRefused(UnsupportedOperationException.class, write, "read-only"));
     assertRefused(IllegalStateException.class, constant::releaseRawAddress, "constant");
     assertEquals(5, blas.nrm2(constant.vector()), 1e-6);
@@ -98,7 +116,8 @@ class ConstantTest extends DeviceFixture {
     }
     assertArrayEquals(new int[] {9}, other.toIntArray());
     assertEquals(
-        new ConstantStats(4, 1, before.limitBytes(), before.hits() + 3, before.misses() + 1, before.evictions()),
+        new ConstantStats(
+            4, 1, before.limitBytes(), before.hits() + 3, before.misses() + 1, before.evictions()),
         constants.stats());
   }
 
@@ -116,8 +135,10 @@ class ConstantTest extends DeviceFixture {
       }
     }
     ConstantStats after = constants.stats();
-    assertEquals(1999, after.hits() - before.hits(), "hits on the one that was used again and again");
-    assertEquals(after.misses() - before.misses() - after.entries(), after.evictions() - before.evictions());
+    assertEquals(
+        1999, after.hits() - before.hits(), "hits on the one that was used again and again");
+    assertEquals(
+        after.misses() - before.misses() - after.entries(), after.evictions() - before.evictions());
     assertTrue(memory.stats().reservedBytes() <= 32 * MIB);
     assertArrayEquals(new long[] {-1, -1}, evicted.toLongArray());
   }
@@ -141,7 +162,8 @@ class ConstantTest extends DeviceFixture {
     assertEquals(12 + 20 * MIB, constants.getCachedBytes());
     constants.purgeConstants();
     memory.trim();
-    assertEquals(List.of(0L, before), List.of(constants.getCachedBytes(), memory.stats().reservedBytes()));
+    assertEquals(
+        List.of(0L, before), List.of(constants.getCachedBytes(), memory.stats().reservedBytes()));
   }
 
   @Test
@@ -164,7 +186,8 @@ class ConstantTest extends DeviceFixture {
         thread -> {
           try (CudaStream stream = device.newStream()) {
             for (int value = 0; value < 300; value++) {
-              try (CudaArray constant = new CudaConstantHandler(stream).getConstantBuffer(new int[] {value}, INT32)) {
+              try (CudaArray constant =
+                  new CudaConstantHandler(stream).getConstantBuffer(new int[] {value}, INT32)) {
                 addresses.add(constant.rawAddress());
                 assertArrayEquals(new int[] {value}, constant.toIntArray());
               }

@@ -47,7 +47,8 @@ abstract class DeviceFixture {
     Throwable thrown = assertThrows(type, call);
     assertEquals(type, thrown.getClass());
     for (String part : parts) {
-      assertTrue(thrown.getMessage().contains(part), () -> "no '" + part + "' in: " + thrown.getMessage());
+      assertTrue(
+          thrown.getMessage().contains(part), () -> "no '" + part + "' in: " + thrown.getMessage());
     }
   }
 

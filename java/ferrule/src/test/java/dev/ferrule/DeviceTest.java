@@ -33,8 +33,11 @@ class DeviceTest extends DeviceFixture {
     assertEquals(1, Long.bitCount(properties.allocationGranularity()));
     assertEquals(device.isGpu(), properties.isAtLeast(Architecture.MAXWELL));
     if (device.isGpu()) {
-      assertTrue(properties.uuid().matches("GPU-\\p{XDigit}{8}(-\\p{XDigit}{4}){3}-\\p{XDigit}{12}"), properties.uuid());
-      assertTrue(properties.pciAddress().matches("\\p{XDigit}+:\\p{XDigit}{2}:\\p{XDigit}{2}\\.\\d"));
+      assertTrue(
+          properties.uuid().matches("GPU-\\p{XDigit}{8}(-\\p{XDigit}{4}){3}-\\p{XDigit}{12}"),
+          properties.uuid());
+      assertTrue(
+          properties.pciAddress().matches("\\p{XDigit}+:\\p{XDigit}{2}:\\p{XDigit}{2}\\.\\d"));
       assertTrue(Double.parseDouble(properties.driverVersion()) >= 12);
       assertEquals(64 << 10, properties.constantMemory());
       assertTrue(properties.sharedMemoryPerBlock() >= 48 << 10);
@@ -42,7 +45,9 @@ class DeviceTest extends DeviceFixture {
     }
     if (device.name().equals("NVIDIA H100 80GB HBM3")) {
       assertEquals(3.35e12, (double) properties.memoryBandwidth(), 0.01e12);
-      assertTrue(properties.isAtLeast(Architecture.HOPPER) && !runtime.allGpusAtLeast(Architecture.BLACKWELL));
+      assertTrue(
+          properties.isAtLeast(Architecture.HOPPER)
+              && !runtime.allGpusAtLeast(Architecture.BLACKWELL));
     }
   }
 

@@ -18,7 +18,8 @@ class LifetimeTest extends DeviceFixture {
   @Test
   void aSliceOrAViewAloneKeepsItsArrayUntilItGoesToo() throws InterruptedException {
     long before = memory.stats().liveBytes();
-    var slice = new AtomicReference<>(memory.upload(new float[] {1, 2, 3, 4}).slice(1, 3).slice(1, 2));
+    var slice =
+        new AtomicReference<>(memory.upload(new float[] {1, 2, 3, 4}).slice(1, 3).slice(1, 2));
     var view = new AtomicReference<>(memory.upload(new float[] {3, 4}).vector());
     collectThoroughly();
     scope.zeros(FLOAT32, 4).close();
@@ -40,9 +41,19 @@ class LifetimeTest extends DeviceFixture {
     assertTrue(array.isClosed() && slice.isClosed());
     List<Executable> uses =
         List.of(
-            array::toFloatArray, slice::toFloatArray, array::copy, array::vector, array::zero, array::rawAddress,
-            array::releaseRawAddress, array::synchronize, matrix::transpose, () -> array.slice(0, 1),
-            () -> blas.nrm2(row), () -> array.copyFrom(new float[4]), () -> scope.zeros(FLOAT32, 4).copyFrom(array));
+            array::toFloatArray,
+            slice::toFloatArray,
+            array::copy,
+            array::vector,
+            array::zero,
+            array::rawAddress,
+            array::releaseRawAddress,
+            array::synchronize,
+            matrix::transpose,
+            () -> array.slice(0, 1),
+            () -> blas.nrm2(row),
+            () -> array.copyFrom(new float[4]),
+            () -> scope.zeros(FLOAT32, 4).copyFrom(array));
     uses.forEach(use -> assertRefused(IllegalStateException.class, use, "closed"));
   }
 
@@ -77,7 +88,10 @@ class LifetimeTest extends DeviceFixture {
               assertTrue(round.array.isClosed() || e.getMessage().contains("closed"));
             }
             round.array.close();
-            current.getAndSet(new Round(memory.upload(new int[] {value, value}), value)).array.close();
+            current
+                .getAndSet(new Round(memory.upload(new int[] {value, value}), value))
+                .array
+                .close();
           }
         });
     current.get().array.close();
@@ -96,7 +110,10 @@ class LifetimeTest extends DeviceFixture {
     assertTrue(memory.leakReport().toString().contains("3 arrays of 2400 bytes still open"));
     Reference.reachabilityFence(constant);
     forgotten.clear();
-    collectUntil(() -> memory.leakReport().open().isEmpty() && memory.leakReport().count() == before.count() + 3);
+    collectUntil(
+        () ->
+            memory.leakReport().open().isEmpty()
+                && memory.leakReport().count() == before.count() + 3);
     assertEquals(before.bytes() + 2400, memory.leakReport().bytes());
   }
 
@@ -105,20 +122,26 @@ class LifetimeTest extends DeviceFixture {
     CudaArray owner = scope.upload(new int[] {1, 2, 3});
     owner.synchronize();
     try (CudaArray borrowed = memory.wrapBorrowed(owner.slice(1, 2).rawAddress(), INT32, 2)) {
-      assertEquals(List.of(Ownership.POOLED, Ownership.BORROWED), List.of(owner.ownership(), borrowed.ownership()));
+      assertEquals(
+          List.of(Ownership.POOLED, Ownership.BORROWED),
+          List.of(owner.ownership(), borrowed.ownership()));
       assertRefused(IllegalStateException.class, borrowed::releaseRawAddress, "does not own");
       borrowed.fill(7);
     }
     assertArrayEquals(new int[] {1, 7, 7}, owner.toIntArray());
     assertRefused(IllegalArgumentException.class, () -> memory.wrapBorrowed(0, INT32, 1));
-    assertRefused(IllegalArgumentException.class, () -> memory.wrapBorrowed(owner.rawAddress() + 1, INT32, 1), "aligned");
+    assertRefused(
+        IllegalArgumentException.class,
+        () -> memory.wrapBorrowed(owner.rawAddress() + 1, INT32, 1),
+        "aligned");
   }
 
   @Test
   void releasedMemoryOutlivesItsArrayAndAnOwnerDeletesItOnce() {
     long before = memory.stats().liveBytes();
     CudaArray array = memory.upload(new int[] {4, 5});
-    assertRefused(IllegalStateException.class, () -> array.slice(0, 1).releaseRawAddress(), "slice");
+    assertRefused(
+        IllegalStateException.class, () -> array.slice(0, 1).releaseRawAddress(), "slice");
     long address = array.releaseRawAddress();
     assertTrue(array.isClosed());
     assertEquals(before + 8, memory.stats().liveBytes());
@@ -132,7 +155,8 @@ class LifetimeTest extends DeviceFixture {
     owned.close();
     owned.close();
     assertEquals(before, memory.stats().liveBytes());
-    assertRefused(IllegalArgumentException.class, () -> memory.freeRawAddress(address), "already freed");
+    assertRefused(
+        IllegalArgumentException.class, () -> memory.freeRawAddress(address), "already freed");
   }
 
   @Test

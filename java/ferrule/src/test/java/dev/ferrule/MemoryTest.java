@@ -44,7 +44,10 @@ class MemoryTest extends DeviceFixture {
     assertRefused(
         CudaOutOfMemoryException.class,
         () -> memory.uninitialized(INT8, 8 * MIB),
-        "8388608 bytes", "live 67108864", "reserved 67108864", "limit 67108864");
+        "8388608 bytes",
+        "live 67108864",
+        "reserved 67108864",
+        "limit 67108864");
     open.get(3).close();
     assertArrayEquals(new float[] {1, 2}, scope.upload(new float[] {1, 2}).toFloatArray());
   }
@@ -56,7 +59,8 @@ class MemoryTest extends DeviceFixture {
     memory.setDeviceLimit(1000);
     assertTrue(memory.stats().reservedBytes() <= 32 * MIB);
     scope.uninitialized(INT8, 988);
-    assertRefused(CudaOutOfMemoryException.class, () -> memory.uninitialized(INT8, 1), "limit 1000");
+    assertRefused(
+        CudaOutOfMemoryException.class, () -> memory.uninitialized(INT8, 1), "limit 1000");
     assertArrayEquals(new int[] {1, 2, 3}, array.toIntArray());
     assertRefused(IllegalArgumentException.class, () -> memory.setDeviceLimit(-1), "-1");
   }
@@ -64,7 +68,10 @@ class MemoryTest extends DeviceFixture {
   @Test
   void impossibleSizesAreRefusedWithoutReservingAnything() {
     assertRefused(IllegalArgumentException.class, () -> memory.zeros(FLOAT32, -1), "-1");
-    assertRefused(IllegalArgumentException.class, () -> memory.zeros(FLOAT32, Long.MAX_VALUE), "" + Long.MAX_VALUE);
+    assertRefused(
+        IllegalArgumentException.class,
+        () -> memory.zeros(FLOAT32, Long.MAX_VALUE),
+        "" + Long.MAX_VALUE);
     assertRefused(CudaOutOfMemoryException.class, () -> memory.zeros(FLOAT32, 1L << 50));
     assertRefused(CudaOutOfMemoryException.class, () -> memory.pinned(FLOAT32, 1L << 50), "pinned");
     assertEquals(0, memory.stats().reservedBytes());
@@ -122,8 +129,12 @@ class MemoryTest extends DeviceFixture {
     assertEquals(before.peakLiveBytes() + 4001, after.peakLiveBytes());
     assertEquals(2, after.allocations() - before.allocations());
     assertEquals(1, after.frees() - before.frees());
-    assertTrue(after.peakReservedBytes() >= after.reservedBytes() && after.reservedBytes() >= after.peakLiveBytes());
-    assertEquals(memory.paddedSize(first.bytes()), scope.uninitialized(INT8, 1).rawAddress() - first.rawAddress());
+    assertTrue(
+        after.peakReservedBytes() >= after.reservedBytes()
+            && after.reservedBytes() >= after.peakLiveBytes());
+    assertEquals(
+        memory.paddedSize(first.bytes()),
+        scope.uninitialized(INT8, 1).rawAddress() - first.rawAddress());
   }
 
   @Test
@@ -145,7 +156,8 @@ class MemoryTest extends DeviceFixture {
       }
       previous.close();
     }
-    assertTrue(reserved <= 1.15 * (double) peak + 32 * MIB, reserved + " reserved for a peak of " + peak);
+    assertTrue(
+        reserved <= 1.15 * (double) peak + 32 * MIB, reserved + " reserved for a peak of " + peak);
   }
 
   @Test
@@ -155,7 +167,8 @@ class MemoryTest extends DeviceFixture {
         dirty.fillBytes((byte) -1);
       }
       try (CudaArray zeros = memory.zeros(type, 1001)) {
-        assertArrayEquals(new double[1001], scope.add(zeros.cast(DataType.FLOAT64)).toDoubleArray());
+        assertArrayEquals(
+            new double[1001], scope.add(zeros.cast(DataType.FLOAT64)).toDoubleArray());
       }
     }
   }
@@ -166,7 +179,8 @@ class MemoryTest extends DeviceFixture {
     CudaArray dropped = inner.zeros(FLOAT32, 4);
     PinnedBuffer pinned = inner.pinned(FLOAT32, 4);
     CudaArray kept = scope.add(inner.keep(inner.upload(new float[] {5})));
-    assertRefused(IllegalArgumentException.class, () -> inner.keep(dropped.slice(0, 1)), "not in this scope");
+    assertRefused(
+        IllegalArgumentException.class, () -> inner.keep(dropped.slice(0, 1)), "not in this scope");
     inner.close();
     inner.close();
     assertTrue(dropped.isClosed() && pinned.isClosed());

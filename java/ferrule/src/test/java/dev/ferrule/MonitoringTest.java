@@ -19,7 +19,8 @@ class MonitoringTest extends DeviceFixture {
   @Test
   void theBeanShowsTheStatistics() throws Exception {
     MBeanServer server = ManagementFactory.getPlatformMBeanServer();
-    var name = new ObjectName("dev.ferrule:type=Memory,device=" + device.toString().replace(":", ""));
+    var name =
+        new ObjectName("dev.ferrule:type=Memory,device=" + device.toString().replace(":", ""));
     collectUntil(() -> server.isRegistered(name));
     scope.uninitialized(INT8, 12345);
     DeviceMemoryMXBean bean = JMX.newMXBeanProxy(server, name, DeviceMemoryMXBean.class);
@@ -30,7 +31,8 @@ class MonitoringTest extends DeviceFixture {
   }
 
   @Test
-  void theFlightRecorderSeesGrowthLargeTransfersAndRunningOut(@TempDir Path folder) throws Exception {
+  void theFlightRecorderSeesGrowthLargeTransfersAndRunningOut(@TempDir Path folder)
+      throws Exception {
     memory.trim();
     long before = memory.stats().reservedBytes();
     Path file = folder.resolve("events.jfr");
@@ -56,6 +58,10 @@ class MonitoringTest extends DeviceFixture {
   }
 
   private static String describe(RecordedEvent event) {
-    return event.getEventType().getName() + " " + event.getString("device") + " " + event.getLong("bytes");
+    return event.getEventType().getName()
+        + " "
+        + event.getString("device")
+        + " "
+        + event.getLong("bytes");
   }
 }

@@ -15,14 +15,21 @@ class NativeTest extends DeviceFixture {
     var declared =
         Arrays.stream(Native.class.getDeclaredMethods())
             .filter(method -> Modifier.isNative(method.getModifiers()))
-            .map(m -> m.getName() + MethodType.methodType(m.getReturnType(), m.getParameterTypes()).descriptorString());
+            .map(
+                m ->
+                    m.getName()
+                        + MethodType.methodType(m.getReturnType(), m.getParameterTypes())
+                            .descriptorString());
     assertEquals(Arrays.stream(Native.signatures()).sorted().toList(), declared.sorted().toList());
   }
 
   @Test
   void bothSidesAgreeOnEachTypesNameAndSize() {
     for (DataType type : DataType.values()) {
-      assertRefused(IllegalArgumentException.class, () -> memory.uninitialized(type, Long.MAX_VALUE), " of " + type + " ");
+      assertRefused(
+          IllegalArgumentException.class,
+          () -> memory.uninitialized(type, Long.MAX_VALUE),
+          " of " + type + " ");
       long before = memory.stats().liveBytes();
       scope.uninitialized(type, 3);
       assertEquals(3L * type.bytes(), memory.stats().liveBytes() - before);

@@ -21,7 +21,8 @@ final class PaddedMatrix {
   private final int rowStride;
   private final int columnStride;
 
-  PaddedMatrix(MemoryScope scope, DataType type, int rows, int columns, boolean rowMajor, Random random) {
+  PaddedMatrix(
+      MemoryScope scope, DataType type, int rows, int columns, boolean rowMajor, Random random) {
     this.rows = rows;
     this.columns = columns;
     int height = rows + 3;
@@ -33,7 +34,10 @@ final class PaddedMatrix {
       array.vector().castFrom(values.vector());
     }
     initial = contents();
-    view = array.matrix(height, width, rowMajor ? Layout.ROW_MAJOR : Layout.COLUMN_MAJOR).block(1, 2, rows, columns);
+    view =
+        array
+            .matrix(height, width, rowMajor ? Layout.ROW_MAJOR : Layout.COLUMN_MAJOR)
+            .block(1, 2, rows, columns);
   }
 
   /** The element as it was made. */
@@ -48,7 +52,11 @@ final class PaddedMatrix {
       for (int column = 0; column < columns; column++) {
         int index = index(row, column);
         if (!(Math.abs(values.at(row, column) - actual[index]) <= tolerance)) {
-          assertEquals(values.at(row, column), actual[index], tolerance, row + ", " + column + " of " + view);
+          assertEquals(
+              values.at(row, column),
+              actual[index],
+              tolerance,
+              row + ", " + column + " of " + view);
         }
         actual[index] = initial[index];
       }

@@ -52,7 +52,8 @@ class PinnedTest extends DeviceFixture {
   void aViewOfAWindowKeepsItsMemoryAfterTheBufferIsClosed() throws InterruptedException {
     PinnedBuffer pinned = memory.pinned(FLOAT32, 1000);
     long address = pinned.rawAddress();
-    var view = new AtomicReference<>(pinned.window().slice(4, 8).duplicate().asFloatBuffer().put(0, 42));
+    var view =
+        new AtomicReference<>(pinned.window().slice(4, 8).duplicate().asFloatBuffer().put(0, 42));
     pinned.close();
     assertRefused(IllegalStateException.class, pinned::window, "closed");
     collectThoroughly();

@@ -62,7 +62,8 @@ class ProcessTest extends DeviceFixture {
   @Test
   void aTracedLeakSaysWhereItWasMadeAndMainCanReturn() throws Exception {
     Child.run(LeaksThree.class, "-Dferrule.leaks.trace= TRUE ")
-        .assertEnded(0, "3 arrays of 12582912 bytes still open, made", "LeaksThree.main(ProcessTest.java:");
+        .assertEnded(
+            0, "3 arrays of 12582912 bytes still open, made", "LeaksThree.main(ProcessTest.java:");
   }
 
   static final class Churns {
@@ -70,7 +71,11 @@ class ProcessTest extends DeviceFixture {
       long[] early = churn();
       churn();
       long[] late = churn();
-      System.out.println("heap grew " + (late[0] - early[0] > MIB) + ", process grew " + (late[1] - early[1] > 8 * MIB));
+      System.out.println(
+          "heap grew "
+              + (late[0] - early[0] > MIB)
+              + ", process grew "
+              + (late[1] - early[1] > 8 * MIB));
       System.out.println(List.of(early[0], late[0], early[1], late[1]));
     }
 
@@ -106,13 +111,18 @@ class ProcessTest extends DeviceFixture {
   static final class CountsGpus {
     public static void main(String[] arguments) {
       CudaRuntime runtime = CudaRuntime.getInstance();
-      System.out.println(runtime.gpuCount() + " GPUs, default " + runtime.defaultDevice() + runtime.defaultDevice());
+      System.out.println(
+          runtime.gpuCount()
+              + " GPUs, default "
+              + runtime.defaultDevice()
+              + runtime.defaultDevice());
     }
   }
 
   @Test
   void hiddenGpusCountAsNoneAndTheFallBackIsLoggedOnce() throws Exception {
-    Child child = Child.run(CountsGpus.class, Map.of("CUDA_VISIBLE_DEVICES", ""), "-Dferrule.device= Auto");
+    Child child =
+        Child.run(CountsGpus.class, Map.of("CUDA_VISIBLE_DEVICES", ""), "-Dferrule.device= Auto");
     child.assertEnded(0, "0 GPUs, default cpucpu");
     assertEquals(1, child.output().lines().filter(line -> line.contains("using the CPU")).count());
     Child.run(CountsGpus.class, Map.of("CUDA_VISIBLE_DEVICES", ""), "-Dferrule.device=GPU")
@@ -134,7 +144,8 @@ class ProcessTest extends DeviceFixture {
   @Test
   void aGpuWorksWithoutTheVirtualMemoryApi() throws Exception {
     assumeTrue(device.isGpu(), "the setting is for GPUs");
-    Child.run(UsesPlainSlabs.class, "-Dferrule.memory.mapped=false").assertEnded(0, "0.0, ...] 96", "then 0");
+    Child.run(UsesPlainSlabs.class, "-Dferrule.memory.mapped=false")
+        .assertEnded(0, "0.0, ...] 96", "then 0");
   }
 
   static final class ReadsATruncatedFile {
@@ -158,6 +169,9 @@ class ProcessTest extends DeviceFixture {
   void aMappedFileThatWasTruncatedIsAnErrorAndNotACrash(@TempDir Path folder) throws Exception {
     Child child = Child.run(ReadsATruncatedFile.class, "-Dfile=" + folder.resolve("data"));
     child.assertEnded(0);
-    assertEquals(30, child.output().lines().filter(line -> line.startsWith("refused")).count(), child.output());
+    assertEquals(
+        30,
+        child.output().lines().filter(line -> line.startsWith("refused")).count(),
+        child.output());
   }
 }

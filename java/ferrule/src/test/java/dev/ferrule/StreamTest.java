@@ -89,7 +89,13 @@ class StreamTest extends DeviceFixture {
       futures.add(first.whenDone().thenApply(done -> before.isDone()));
     }
     array.fill(5, first);
-    assertEquals(5, first.whenDone().thenCompose(done -> first.whenDone()).thenApply(done -> array.toIntArray()[0]).join());
+    assertEquals(
+        5,
+        first
+            .whenDone()
+            .thenCompose(done -> first.whenDone())
+            .thenApply(done -> array.toIntArray()[0])
+            .join());
     futures.forEach(future -> assertTrue(future.join()));
   }
 
@@ -119,11 +125,14 @@ class StreamTest extends DeviceFixture {
   @Test
   void virtualThreadsNeedNoSetUp() throws Exception {
     assumeTrue(Runtime.version().feature() >= 21, "virtual threads came with Java 21");
-    var threads = (ExecutorService) Executors.class.getMethod("newVirtualThreadPerTaskExecutor").invoke(null);
+    var threads =
+        (ExecutorService) Executors.class.getMethod("newVirtualThreadPerTaskExecutor").invoke(null);
     List<CompletableFuture<int[]>> results = new ArrayList<>();
     for (int i = 0; i < 200; i++) {
       int[] values = repeated(i, i % 20 == 0 ? MIB : 5000);
-      results.add(CompletableFuture.supplyAsync(() -> scope.upload(values), threads).thenApplyAsync(CudaArray::toIntArray, threads));
+      results.add(
+          CompletableFuture.supplyAsync(() -> scope.upload(values), threads)
+              .thenApplyAsync(CudaArray::toIntArray, threads));
     }
     for (int i = 0; i < 200; i++) {
       assertArrayEquals(repeated(i, i % 20 == 0 ? MIB : 5000), results.get(i).join());

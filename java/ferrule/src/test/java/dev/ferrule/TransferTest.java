@@ -85,18 +85,36 @@ class TransferTest extends DeviceFixture {
   @Test
   void mismatchesAreRefusedWithTheirNumbersAndChangeNothing() {
     CudaArray array = scope.upload(new float[] {1, 2, 3});
-    assertRefused(IllegalArgumentException.class, () -> array.copyFrom(new float[4]), "upload", "4 elements", "has 3");
-    assertRefused(IllegalArgumentException.class, () -> array.copyTo(new float[2]), "download", "2 elements");
-    assertRefused(IllegalArgumentException.class, () -> array.copyFrom(new int[3]), "INT32", "FLOAT32");
-    assertRefused(IllegalArgumentException.class, () -> array.copyFrom(ByteBuffer.allocate(11)), "11 bytes", "12");
-    assertRefused(IllegalArgumentException.class, () -> array.copyFrom(CharBuffer.allocate(3)), "CharBuffer");
-    assertRefused(IllegalArgumentException.class, () -> memory.upload(new float[3], INT32), "INT32");
-    assertRefused(IllegalArgumentException.class, () -> memory.upload(ByteBuffer.allocate(7), INT32), "7 bytes");
+    assertRefused(
+        IllegalArgumentException.class,
+        () -> array.copyFrom(new float[4]),
+        "upload",
+        "4 elements",
+        "has 3");
+    assertRefused(
+        IllegalArgumentException.class, () -> array.copyTo(new float[2]), "download", "2 elements");
+    assertRefused(
+        IllegalArgumentException.class, () -> array.copyFrom(new int[3]), "INT32", "FLOAT32");
+    assertRefused(
+        IllegalArgumentException.class,
+        () -> array.copyFrom(ByteBuffer.allocate(11)),
+        "11 bytes",
+        "12");
+    assertRefused(
+        IllegalArgumentException.class, () -> array.copyFrom(CharBuffer.allocate(3)), "CharBuffer");
+    assertRefused(
+        IllegalArgumentException.class, () -> memory.upload(new float[3], INT32), "INT32");
+    assertRefused(
+        IllegalArgumentException.class,
+        () -> memory.upload(ByteBuffer.allocate(7), INT32),
+        "7 bytes");
     assertRefused(IndexOutOfBoundsException.class, () -> array.copyFrom(new float[4], 2));
     assertRefused(IndexOutOfBoundsException.class, () -> array.copyTo(new float[4], -1));
     assertRefused(IndexOutOfBoundsException.class, () -> array.slice(2, Long.MAX_VALUE));
     assertRefused(NullPointerException.class, () -> array.copyFrom((float[]) null));
-    assertRefused(ReadOnlyBufferException.class, () -> array.copyTo(FloatBuffer.allocate(3).asReadOnlyBuffer()));
+    assertRefused(
+        ReadOnlyBufferException.class,
+        () -> array.copyTo(FloatBuffer.allocate(3).asReadOnlyBuffer()));
     assertArrayEquals(new float[] {1, 2, 3}, array.toFloatArray());
   }
 
@@ -114,8 +132,12 @@ class TransferTest extends DeviceFixture {
 
   @Test
   void raggedOrMissingRowsAreRefused() {
-    assertRefused(IllegalArgumentException.class, () -> memory.upload(new float[][] {{1, 2}, {3}}), "row 1 has 1");
-    assertRefused(NullPointerException.class, () -> memory.upload(new double[][] {{1}, null}), "row 1");
+    assertRefused(
+        IllegalArgumentException.class,
+        () -> memory.upload(new float[][] {{1, 2}, {3}}),
+        "row 1 has 1");
+    assertRefused(
+        NullPointerException.class, () -> memory.upload(new double[][] {{1}, null}), "row 1");
     assertEquals(0, scope.upload(new float[3][0]).length());
   }
 
@@ -129,7 +151,10 @@ class TransferTest extends DeviceFixture {
             FloatBuffer.allocate(length + 2),
             ByteBuffer.allocate(bytes).position(1).asFloatBuffer(),
             ByteBuffer.allocateDirect(bytes).asFloatBuffer(),
-            ByteBuffer.allocateDirect(bytes).order(ByteOrder.LITTLE_ENDIAN).position(1).asFloatBuffer())) {
+            ByteBuffer.allocateDirect(bytes)
+                .order(ByteOrder.LITTLE_ENDIAN)
+                .position(1)
+                .asFloatBuffer())) {
       buffer.put(1, values).position(1).limit(1 + length);
       CudaArray array = scope.upload(buffer.asReadOnlyBuffer(), FLOAT32);
       assertArrayEquals(values, array.toFloatArray());
@@ -175,7 +200,8 @@ class TransferTest extends DeviceFixture {
         new float[] {1, 2048, 2048, 65536, 65536, 0x1.02p-24f, -0f, Float.NaN, 256, 260},
         scope.upload(values, BFLOAT16).toFloatArray());
     // Rounding to float first would give a tie, and then the even neighbour below.
-    assertArrayEquals(new double[] {2050}, scope.upload(new double[] {2049 + 1e-9}, FLOAT16).toDoubleArray());
+    assertArrayEquals(
+        new double[] {2050}, scope.upload(new double[] {2049 + 1e-9}, FLOAT16).toDoubleArray());
   }
 
   @Test
@@ -193,7 +219,8 @@ class TransferTest extends DeviceFixture {
     float[] values = randomFloats(6 * 2 * MIB);
     CudaArray array = scope.upload(values);
     float[] target = new float[values.length];
-    inParallel(6, thread -> array.slice(thread * 2L * MIB, 2 * MIB).copyTo(target, thread * 2 * MIB));
+    inParallel(
+        6, thread -> array.slice(thread * 2L * MIB, 2 * MIB).copyTo(target, thread * 2 * MIB));
     assertArrayEquals(values, target);
   }
 }

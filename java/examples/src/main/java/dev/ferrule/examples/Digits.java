@@ -17,7 +17,8 @@ import java.util.function.BiFunction;
 
 /** Classifies handwritten digits in two ways, on the GPU if there is one. */
 public final class Digits {
-  // These three are thread-safe and cost nothing to make. With no argument they use the default device.
+  // These three are thread-safe and cost nothing to make. With no argument they use the default
+  // device.
   private final CudaMemoryManager memory = new CudaMemoryManager();
   private final CudaBlas blas = new CudaBlas();
   private final CudaConstantHandler constants = new CudaConstantHandler();
@@ -58,8 +59,10 @@ public final class Digits {
     try (MemoryScope scope = memory.newScope()) {
       MatrixView x = scope.upload(known.pixels).matrix(known.count(), PIXELS);
       MatrixView y = scope.upload(targets).matrix(known.count(), CLASSES);
-      // A constant is uploaded once, however often it is asked for. It is read-only, hence the copy.
-      MatrixView gram = scope.copyOf(constants.getConstantBuffer(identity, FLOAT64)).matrix(PIXELS, PIXELS);
+      // A constant is uploaded once, however often it is asked for. It is read-only, hence the
+      // copy.
+      MatrixView gram =
+          scope.copyOf(constants.getConstantBuffer(identity, FLOAT64)).matrix(PIXELS, PIXELS);
       blas.gemm(1, x.transpose(), x, 1, gram);
 
       MatrixView right = scope.uninitialized(FLOAT64, PIXELS * CLASSES).matrix(PIXELS, CLASSES);
@@ -124,6 +127,8 @@ public final class Digits {
     long start = System.nanoTime();
     int[] guesses = classifier.apply(known, unknown);
     double millis = (System.nanoTime() - start) / 1e6;
-    System.out.printf("%s: %d of %d correct, in %.1f ms%n", name, unknown.countCorrect(guesses), unknown.count(), millis);
+    System.out.printf(
+        "%s: %d of %d correct, in %.1f ms%n",
+        name, unknown.countCorrect(guesses), unknown.count(), millis);
   }
 }

@@ -1,0 +1,109 @@
+package dev.ferrule.benchmarks;
+
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+
+/**
+ * One line of the table.
+ *
+ * @param target the least that the peer's time over ours should be, or 0 if there is no target
+ */
+record Row(
+    String name, double target, Class<?> benchmark, int threads, Map<String, Object> parameters) {
+  private static final int KIB = 1 << 10;
+  private static final int MIB = 1 << 20;
+
+  boolean needsGpu() {
+    return !name.startsWith("cpu ");
+  }
+
+  static List<Row> all() {
+    List<Row> rows = new ArrayList<>();
+    addAllocation(rows);
+    addTransfers(rows);
+    addBlas(rows);
+    return rows;
+  }
+
+  private static Row of(
+      String name, double target, Class<?> benchmark, Map<String, Object> parameters) {
+    return new Row(name, target, benchmark, 1, parameters);
+  }
+
+  private static String size(int bytes) {
+    return bytes % MIB == 0
+        ? bytes / MIB + " MiB"
+        : bytes % KIB == 0 ? bytes / KIB + " KiB" : bytes + " B";
+  }
+
+  private static void addAllocation(List<Row> rows) {
+    for (int bytes : new int[] {4 * KIB, MIB, 64 * MIB}) {
+      rows.add(of("allocate " + size(bytes), 5, Allocate.Fixed.class, Map.of("bytes", bytes)));
+    }
+    rows.add(of("allocate mixed sizes", 0, Allocate.Mixed.class, Map.of("bytes", 64 * MIB)));
+    rows.add(
+        new Row("allocate 1 MiB, 8 threads", 5, Allocate.Fixed.class, 8, Map.of("bytes", MIB)));
+    rows.add(of("allocate among a million, against a thousand", 0, Crowded.class, Map.of()));
+    for (int bytes : new int[] {4 * KIB, 64 * MIB}) {
+      rows.add(
+          of("allocate pinned " + size(bytes), 100, Pinned.Allocate.class, Map.of("bytes", bytes)));
+    }
+  }
+
+  private static void addTransfers(List<Row> rows) {
+    for (boolean upload : new boolean[] {true, false}) {
+      String verb = upload ? "upload " : "download ";
+      for (int bytes :
+          new int[] {4, 5000, 20_000, 256 * KIB, MIB, 3_000_000, 16 * MIB, 256 * MIB}) {
+        double target = bytes < 16 * MIB ? 0.95 : upload && bytes == 256 * MIB ? 4 : 2;
+        rows.add(
+            of(
+                verb + size(bytes),
+                target,
+                Transfer.class,
+                Map.of("bytes", bytes, "upload", upload)));
+      }
+      for (int bytes : new int[] {4 * KIB, 64 * MIB}) {
+        rows.add(
+            of(
+                verb + "pinned " + size(bytes),
+                0.97,
+                Pinned.Copy.class,
+                Map.of("bytes", bytes, "upload", upload)));
+      }
+    }
+    rows.add(of("cast to FLOAT16, against a copy", 0, Convert.class, Map.of("type", "FLOAT16")));
+    rows.add(
+        of(
+            "transpose, against a copy",
+            0,
+            Convert.class,
+            Map.of("type", "FLOAT32", "transposing", true)));
+  }
+
+  private static void addBlas(List<Row> rows) {
+    for (String type : List.of("FLOAT32", "FLOAT64")) {
+      for (int n :
+          type.equals("FLOAT32")
+              ? new int[] {16, 64, 300, 1024, 4096, 8192}
+              : new int[] {16, 1000, 4096}) {
+        int calls = n <= 300 ? 100 : 1;
+        String name = "gemm " + type + " " + n + (calls > 1 ? ", " + calls + " calls" : "");
+        rows.add(of(name, 0.95, Gemm.class, Map.of("size", n, "type", type, "calls", calls)));
+      }
+    }
+    for (String call :
+        List.of(
+            "dot 1024", "dot 16777216", "nrm2 1024", "axpy 1024", "scal 16777216", "gemv 4096")) {
+      String[] words = call.split(" ", -1);
+      rows.add(of(call, 0, Vectors.class, Map.of("routine", words[0], "size", words[1])));
+    }
+    for (String type : List.of("FLOAT32", "FLOAT64")) {
+      for (int n : new int[] {256, 512, 1000, 2048}) {
+        rows.add(
+            of("cpu gemm " + type + " " + n, 0.9, CpuGemm.class, Map.of("size", n, "type", type)));
+      }
+    }
+  }
+}

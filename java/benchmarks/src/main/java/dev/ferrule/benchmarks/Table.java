@@ -1,0 +1,129 @@
+package dev.ferrule.benchmarks;
+
+import dev.ferrule.CudaRuntime;
+import dev.ferrule.Device;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.TreeMap;
+import java.util.concurrent.TimeUnit;
+import java.util.function.Predicate;
+import java.util.regex.Pattern;
+import org.openjdk.jmh.annotations.Mode;
+import org.openjdk.jmh.results.IterationResult;
+import org.openjdk.jmh.results.RunResult;
+import org.openjdk.jmh.runner.Runner;
+import org.openjdk.jmh.runner.RunnerException;
+import org.openjdk.jmh.runner.options.ChainedOptionsBuilder;
+import org.openjdk.jmh.runner.options.OptionsBuilder;
+import org.openjdk.jmh.runner.options.TimeValue;
+import org.openjdk.jmh.runner.options.VerboseMode;
+
+/**
+ * Prints the table of Ferrule, the peer and their ratio. The sides take turns in this one JVM, each
+ * figure is the median of its iterations, and the peer's is that of its quickest method.
+ */
+public final class Table {
+  private static final int ROUNDS = Integer.getInteger("ferrule.bench.rounds", 2);
+
+  private Table() {}
+
+  /** Runs the rows whose names match any of the regular expressions, or all of them. */
+  public static void main(String[] patterns) throws RunnerException {
+    Locale.setDefault(Locale.ROOT);
+    // The lock would refuse a second run by another user, and guards nothing within one JVM.
+    System.setProperty("jmh.ignoreLock", "true");
+    Predicate<String> wanted =
+        Pattern.compile(String.join("|", patterns), Pattern.CASE_INSENSITIVE).asPredicate();
+    Device device = CudaRuntime.getInstance().defaultDevice();
+    List<Row> rows =
+        Row.all().stream()
+            .filter(row -> wanted.test(row.name()) && (device.isGpu() || !row.needsGpu()))
+            .toList();
+    List<Traces> traces =
+        Traces.ALL.stream().filter(trace -> device.isGpu() && wanted.test(trace.name())).toList();
+    if (rows.isEmpty() && traces.isEmpty()) {
+      System.err.println("No row that runs on " + device + " matches. The rows are:");
+      Row.all().forEach(row -> System.err.println("  " + row.name()));
+      Traces.ALL.forEach(trace -> System.err.println("  " + trace.name()));
+      System.exit(2);
+    }
+    var cpu = CudaRuntime.getInstance().cpu().properties();
+    System.out.printf(
+        "%s%s, %d cores, Java %s%n",
+        device.isGpu() ? device.name() + ", " : "",
+        cpu.name(),
+        cpu.multiprocessors(),
+        Runtime.version());
+    if (!rows.isEmpty()) {
+      System.out.println("\n| Work | Ferrule | Peer | Ratio | Target |\n|---|--:|--:|--:|--:|");
+    }
+    for (Row row : rows) {
+      System.out.println(measure(row));
+    }
+    if (!traces.isEmpty()) {
+      System.out.println(
+          "\n"
+              + "| Trace | Live peak | Target | Ferrule reserves | Peer reserves |\n"
+              + "|---|--:|--:|--:|--:|");
+      traces.forEach(trace -> System.out.println(trace.compare()));
+    }
+  }
+
+  private static String measure(Row row) throws RunnerException {
+    Map<String, List<Double>> nanos = new TreeMap<>();
+    for (int round = 0; round < ROUNDS; round++) {
+      for (RunResult result : new Runner(options(row, round == 0 ? 4 : 2).build()).run()) {
+        String name = result.getParams().getBenchmark();
+        List<Double> scores =
+            nanos.computeIfAbsent(
+                name.substring(name.lastIndexOf('.') + 1), method -> new ArrayList<>());
+        for (IterationResult iteration : result.getAggregatedResult().getIterationResults()) {
+          scores.add(iteration.getPrimaryResult().getScore());
+        }
+      }
+    }
+    double ours = quickest(nanos, "ferrule");
+    double theirs = quickest(nanos, "peer");
+    String target =
+        row.target() == 0 ? "" : row.target() + (theirs / ours < row.target() ? "x MISSED" : "x");
+    return "| %s | %s | %s | %.2fx | %s |"
+        .formatted(row.name(), time(ours), time(theirs), theirs / ours, target.replace(".0x", "x"));
+  }
+
+  private static ChainedOptionsBuilder options(Row row, int warmUps) {
+    ChainedOptionsBuilder options =
+        new OptionsBuilder()
+            .include("^" + Pattern.quote(row.benchmark().getCanonicalName()) + "\\.\\w+$")
+            .forks(0)
+            .threads(row.threads())
+            .mode(Mode.AverageTime)
+            .timeUnit(TimeUnit.NANOSECONDS)
+            .warmupIterations(warmUps)
+            .warmupTime(TimeValue.milliseconds(60))
+            .measurementIterations(4)
+            .measurementTime(TimeValue.milliseconds(40))
+            .shouldFailOnError(true)
+            .verbosity(VerboseMode.SILENT);
+    row.parameters().forEach((name, value) -> options.param(name, value.toString()));
+    return options;
+  }
+
+  private static double quickest(Map<String, List<Double>> nanos, String side) {
+    var methods = nanos.entrySet().stream().filter(method -> method.getKey().startsWith(side));
+    return methods.mapToDouble(method -> median(method.getValue())).min().orElseThrow();
+  }
+
+  private static double median(List<Double> values) {
+    Collections.sort(values);
+    return (values.get((values.size() - 1) / 2) + values.get(values.size() / 2)) / 2;
+  }
+
+  private static String time(double nanos) {
+    return nanos < 1e3
+        ? "%.0f ns".formatted(nanos)
+        : nanos < 1e6 ? "%.2f us".formatted(nanos / 1e3) : "%.2f ms".formatted(nanos / 1e6);
+  }
+}
