@@ -70,7 +70,10 @@ fn after_a_fatal_error_every_call_cites_it_and_other_devices_go_on() {
 
 #[test]
 fn a_panic_on_a_helper_thread_reaches_the_caller_as_an_error() {
-    let parts = || crate::crew::for_each(4, 100, |index| assert!(index != 57, "part {index}"));
-    let error = crate::error::catch_panic(|| Ok(parts())).unwrap_err();
+    let parts = || {
+        crate::crew::for_each(4, 100, |index| assert!(index != 57, "part {index}"));
+        Ok(())
+    };
+    let error = crate::error::catch_panic(parts).unwrap_err();
     assert_eq!(error.to_string(), "a fault in Ferrule itself: part 57");
 }

@@ -79,10 +79,9 @@ fn in_place(array: Slice<'_>, host: &HostEnd<'_>, threads: usize) -> Result<()> 
     let failure = Mutex::new(Ok(()));
     crew::for_each(threads, array.bytes().div_ceil(PIECE) as usize, |index| {
         let offset = index as u64 * PIECE;
+        let bytes = PIECE.min(array.bytes() - offset);
         // SAFETY: the piece is inside the array, which is host memory.
-        if let Err(error) =
-            unsafe { host.copy(offset, PIECE.min(array.bytes() - offset), array.address() + offset) }
-        {
+        if let Err(error) = unsafe { host.copy(offset, bytes, array.address() + offset) } {
             *failure.lock() = Err(error);
         }
     });

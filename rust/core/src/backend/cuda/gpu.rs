@@ -4,6 +4,7 @@ use super::driver::Driver;
 use super::elementwise::Kernels;
 use super::queue::{CudaEvent, CudaQueue};
 use super::slabs::{self, DeviceSlabs, Mappings, PinnedSlabs};
+use super::symbols::Outcome;
 use super::{Cuda, version_text};
 use crate::backend::{Backend, EventPurpose, Properties, Queue, Signal, SlabSource, Space, concrete};
 use crate::{Error, Kind, Result};
@@ -88,6 +89,12 @@ impl Gpu {
         }
         result
     }
+
+    /// As `with`, for one call of the driver.
+    #[inline]
+    pub fn call(&self, call: impl FnOnce(&'static Driver) -> Outcome<'static, Driver>) -> Result<()> {
+        self.with(|driver| Ok(call(driver)?))
+    }
 }
 
 impl Backend for Gpu {
@@ -98,7 +105,7 @@ impl Backend for Gpu {
     fn free_memory(&self) -> Result<u64> {
         let (mut free, mut total) = (0, 0);
         // SAFETY: the call writes only the locals.
-        self.with(|driver| Ok(unsafe { driver.cuMemGetInfo_v2(&raw mut free, &raw mut total) }?))?;
+        self.call(|driver| unsafe { driver.cuMemGetInfo_v2(&raw mut free, &raw mut total) })?;
         Ok(free as u64)
     }
 

@@ -24,7 +24,7 @@ impl CudaQueue {
         // Other libraries' work on the legacy default stream must not stall ours.
         let (mut stream, flags) = (null_mut(), CUstream_flags::CU_STREAM_NON_BLOCKING as u32);
         // SAFETY: the call writes only the local.
-        gpu.with(|driver| Ok(unsafe { driver.cuStreamCreate(&raw mut stream, flags) }?))?;
+        gpu.call(|driver| unsafe { driver.cuStreamCreate(&raw mut stream, flags) })?;
         Ok(Self { gpu, stream: Shared(stream), blas: AtomicPtr::default() })
     }
 
@@ -37,7 +37,7 @@ impl CudaQueue {
 impl Drop for CudaQueue {
     fn drop(&mut self) {
         // SAFETY: the stream is ours. This fails only on a lost context, where there is nothing left to free.
-        let _ = self.gpu.with(|driver| Ok(unsafe { driver.cuStreamDestroy_v2(self.stream.0) }?));
+        let _ = self.gpu.call(|driver| unsafe { driver.cuStreamDestroy_v2(self.stream.0) });
     }
 }
 
@@ -60,8 +60,8 @@ impl Queue for CudaQueue {
     unsafe fn write(&self, to: u64, bytes: &[u8]) -> Result<()> {
         // SAFETY: the caller vouches for the target. The driver copies up to 64 KiB of pageable memory into its
         // command queue before it returns, without waiting for the stream.
-        self.gpu.with(|driver| {
-            Ok(unsafe { driver.cuMemcpyHtoDAsync_v2(to, bytes.as_ptr().cast(), bytes.len(), self.stream.0) }?)
+        self.gpu.call(|driver| unsafe {
+            driver.cuMemcpyHtoDAsync_v2(to, bytes.as_ptr().cast(), bytes.len(), self.stream.0)
         })
     }
 
@@ -87,15 +87,15 @@ impl Queue for CudaQueue {
 
     fn record(&self, event: &dyn Signal) -> Result<()> {
         // SAFETY: both handles are live.
-        self.gpu.with(|driver| {
-            Ok(unsafe { driver.cuEventRecord(concrete::<CudaEvent>(event).event.0, self.stream.0) }?)
+        self.gpu.call(|driver| unsafe {
+            driver.cuEventRecord(concrete::<CudaEvent>(event).event.0, self.stream.0)
         })
     }
 
     fn wait(&self, event: &dyn Signal) -> Result<()> {
         // SAFETY: both handles are live.
-        self.gpu.with(|driver| {
-            Ok(unsafe { driver.cuStreamWaitEvent(self.stream.0, concrete::<CudaEvent>(event).event.0, 0) }?)
+        self.gpu.call(|driver| unsafe {
+            driver.cuStreamWaitEvent(self.stream.0, concrete::<CudaEvent>(event).event.0, 0)
         })
     }
 
@@ -106,7 +106,7 @@ impl Queue for CudaQueue {
 
     fn synchronize(&self) -> Result<()> {
         // SAFETY: the stream is live.
-        self.gpu.with(|driver| Ok(unsafe { driver.cuStreamSynchronize(self.stream.0) }?))
+        self.gpu.call(|driver| unsafe { driver.cuStreamSynchronize(self.stream.0) })
     }
 
     fn raw(&self) -> Result<u64> {
@@ -127,7 +127,7 @@ impl CudaEvent {
         };
         let mut event = null_mut();
         // SAFETY: the call writes only the local.
-        gpu.with(|driver| Ok(unsafe { driver.cuEventCreate(&raw mut event, flags as u32) }?))?;
+        gpu.call(|driver| unsafe { driver.cuEventCreate(&raw mut event, flags as u32) })?;
         Ok(Self { gpu, event: Shared(event) })
     }
 }
@@ -136,7 +136,7 @@ impl Drop for CudaEvent {
     fn drop(&mut self) {
         // SAFETY: the event is ours, and the driver keeps a pending one until it is done. This fails only on a
         // lost context, where there is nothing left to free.
-        let _ = self.gpu.with(|driver| Ok(unsafe { driver.cuEventDestroy_v2(self.event.0) }?));
+        let _ = self.gpu.call(|driver| unsafe { driver.cuEventDestroy_v2(self.event.0) });
     }
 }
 
@@ -148,14 +148,14 @@ impl Signal for CudaEvent {
 
     fn wait(&self) -> Result<()> {
         // SAFETY: the event is live.
-        self.gpu.with(|driver| Ok(unsafe { driver.cuEventSynchronize(self.event.0) }?))
+        self.gpu.call(|driver| unsafe { driver.cuEventSynchronize(self.event.0) })
     }
 
     fn nanos_since(&self, start: &dyn Signal) -> Result<i64> {
         let (mut milliseconds, start) = (0.0, concrete::<Self>(start).event.0);
         // SAFETY: both events are live, and the call writes only the local.
-        self.gpu.with(|driver| {
-            Ok(unsafe { driver.cuEventElapsedTime(&raw mut milliseconds, start, self.event.0) }?)
+        self.gpu.call(|driver| unsafe {
+            driver.cuEventElapsedTime(&raw mut milliseconds, start, self.event.0)
         })?;
         Ok((f64::from(milliseconds) * 1e6) as i64)
     }

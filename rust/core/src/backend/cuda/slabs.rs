@@ -124,8 +124,8 @@ impl SlabSource for DeviceSlabs {
         // Twice the memory leaves room for the holes between live slabs.
         let (mut start, bytes) =
             (0, (2 * self.gpu.properties.total_memory).next_multiple_of(crate::memory::SLAB));
-        // SAFETY: the call writes only the local.
         let reserve = |driver: &Driver| {
+            // SAFETY: the call writes only the local.
             Ok(unsafe { driver.cuMemAddressReserve(&raw mut start, bytes as usize, 0, 0, 0) }.is_ok())
         };
         self.mapped = self.gpu.maps && self.gpu.with(reserve)?;
@@ -153,14 +153,12 @@ impl SlabSource for DeviceSlabs {
     unsafe fn release(&mut self, address: u64, bytes: u64) -> Result<()> {
         let mut mappings = self.gpu.mappings.lock();
         // SAFETY: the slab is ours and unused.
-        self.gpu.with(|driver| {
-            Ok(unsafe {
-                if self.mapped {
-                    driver.cuMemUnmap(address, bytes as usize)
-                } else {
-                    driver.cuMemFree_v2(address)
-                }
-            }?)
+        self.gpu.call(|driver| unsafe {
+            if self.mapped {
+                driver.cuMemUnmap(address, bytes as usize)
+            } else {
+                driver.cuMemFree_v2(address)
+            }
         })?;
         mappings.slabs.remove(&address);
         Ok(())
@@ -175,13 +173,12 @@ impl SlabSource for PinnedSlabs {
         let (mut address, flags) =
             (std::ptr::null_mut(), CU_MEMHOSTALLOC_PORTABLE | CU_MEMHOSTALLOC_DEVICEMAP);
         // SAFETY: the call writes only the local.
-        self.0
-            .with(|driver| Ok(unsafe { driver.cuMemHostAlloc(&raw mut address, bytes as usize, flags) }?))?;
+        self.0.call(|driver| unsafe { driver.cuMemHostAlloc(&raw mut address, bytes as usize, flags) })?;
         Ok(address as u64)
     }
 
     unsafe fn release(&mut self, address: u64, _: u64) -> Result<()> {
         // SAFETY: the slab is ours and unused.
-        self.0.with(|driver| Ok(unsafe { driver.cuMemFreeHost(address as *mut _) }?))
+        self.0.call(|driver| unsafe { driver.cuMemFreeHost(address as *mut _) })
     }
 }

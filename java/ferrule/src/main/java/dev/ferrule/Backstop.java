@@ -4,11 +4,13 @@ import java.lang.System.Logger.Level;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.VarHandle;
 import java.lang.ref.PhantomReference;
+import java.lang.ref.Reference;
 import java.lang.ref.ReferenceQueue;
 import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -66,6 +68,23 @@ final class Backstop {
   /** Closes an array, and reports it as a leak, if it is still open when it is unreachable. */
   static void watchForLeak(NativeArray array) {
     keep(new Watch(array, array.handle, array.bytes(), array.device()));
+  }
+
+  /** Makes a call that names a handle, while keeping the collector from closing its owner. */
+  static <T> T keeping(Object owner, Supplier<T> call) {
+    try {
+      return call.get();
+    } finally {
+      Reference.reachabilityFence(owner);
+    }
+  }
+
+  static void keeping(Object owner, Runnable call) {
+    try {
+      call.run();
+    } finally {
+      Reference.reachabilityFence(owner);
+    }
   }
 
   private static void keep(Watch watch) {

@@ -1,6 +1,5 @@
 package dev.ferrule;
 
-import java.lang.ref.Reference;
 import java.util.function.Consumer;
 
 /**
@@ -84,17 +83,13 @@ public final class CudaArray extends NativeArray {
   /** Returns whether this is a constant, which refuses writes. */
   public boolean isReadOnly() {
     checkOpen();
-    boolean readOnly = Native.isReadOnly(handle);
-    Reference.reachabilityFence(this);
-    return readOnly;
+    return Backstop.keeping(this, () -> Native.isReadOnly(handle));
   }
 
   /** Returns who frees the memory. */
   public Ownership ownership() {
     checkOpen();
-    int code = Native.ownership(handle);
-    Reference.reachabilityFence(this);
-    return Ownership.values()[code];
+    return Ownership.values()[Backstop.keeping(this, () -> Native.ownership(handle))];
   }
 
   /**
@@ -110,7 +105,7 @@ public final class CudaArray extends NativeArray {
     if (owner != null) {
       throw new IllegalStateException("release: a slice does not own its memory");
     }
-    long address = Native.release(handle);
+    long address = Backstop.keeping(this, () -> Native.release(handle));
     close();
     return address;
   }

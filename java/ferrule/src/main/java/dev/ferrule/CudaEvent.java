@@ -1,7 +1,7 @@
 package dev.ferrule;
 
-import java.lang.ref.Reference;
 import java.time.Duration;
+import java.util.List;
 
 /**
  * A fixed point in a stream, from {@link CudaStream#record}.
@@ -25,15 +25,12 @@ public final class CudaEvent implements AutoCloseable {
 
   /** Returns whether the stream has got here. */
   public boolean isDone() {
-    boolean done = Native.isDone(handle);
-    Reference.reachabilityFence(this);
-    return done;
+    return Backstop.keeping(this, () -> Native.isDone(handle));
   }
 
   /** Sleeps until the stream has got here. */
   public void synchronize() {
-    Native.synchronizeEvent(handle);
-    Reference.reachabilityFence(this);
+    Backstop.keeping(this, () -> Native.synchronizeEvent(handle));
   }
 
   /**
@@ -42,15 +39,12 @@ public final class CudaEvent implements AutoCloseable {
    * @throws IllegalArgumentException if they are of two devices
    */
   public Duration elapsedSince(CudaEvent start) {
-    long nanos = Native.elapsedSince(handle, start.handle);
-    Reference.reachabilityFence(this);
-    Reference.reachabilityFence(start);
-    return Duration.ofNanos(nanos);
+    return Duration.ofNanos(
+        Backstop.keeping(List.of(this, start), () -> Native.elapsedSince(handle, start.handle)));
   }
 
   void hold(long stream) {
-    Native.waitFor(stream, handle);
-    Reference.reachabilityFence(this);
+    Backstop.keeping(this, () -> Native.waitFor(stream, handle));
   }
 
   /** Frees the event. Streams that already wait for it still do. */

@@ -136,8 +136,7 @@ public abstract sealed class NativeArray extends HostCopies implements AutoClose
   /** Waits for all the queued work that reads or writes this memory, on whichever stream. */
   public final void synchronize() {
     checkOpen();
-    Native.synchronizeArray(handle);
-    Reference.reachabilityFence(this);
+    Backstop.keeping(this, () -> Native.synchronizeArray(handle));
   }
 
   /**
@@ -151,9 +150,7 @@ public abstract sealed class NativeArray extends HostCopies implements AutoClose
 
   /** Returns whether this, or the array that it is a slice of, is closed. */
   public final boolean isClosed() {
-    boolean open = !closed && Native.isOpen(handle);
-    Reference.reachabilityFence(this);
-    return !open;
+    return closed || !Backstop.keeping(this, () -> Native.isOpen(handle));
   }
 
   /**
@@ -165,8 +162,12 @@ public abstract sealed class NativeArray extends HostCopies implements AutoClose
   public final void close() {
     closed = true;
     if (owner == null) {
-      Native.close(handle);
-      Reference.reachabilityFence(this);
+      try {
+        Native.close(handle);
+      } finally {
+        // Or the collector could close it first, and report a leak.
+        Reference.reachabilityFence(this);
+      }
     }
   }
 

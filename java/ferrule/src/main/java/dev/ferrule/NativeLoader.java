@@ -149,7 +149,7 @@ final class NativeLoader {
         if (file.getFileName().toString().startsWith(PREFIX)
             && Files.getLastModifiedTime(file).toInstant().isBefore(stale)) {
           // Another user's copy cannot be deleted, and is no reason to stop.
-          boolean unused = file.toFile().delete();
+          file.toFile().delete();
         }
       }
     } catch (IOException | DirectoryIteratorException e) {

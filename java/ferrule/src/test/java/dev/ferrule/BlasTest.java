@@ -171,9 +171,9 @@ class BlasTest extends DeviceFixture {
   void aLargeMatrixTimesTheIdentityKeepsItsBits() {
     int n = 1024;
     float[] values = randomFloats(n * n);
-    MatrixView identity = scope.zeros(FLOAT32, n * n).matrix(n, n);
+    MatrixView identity = scope.zeros(FLOAT32, (long) n * n).matrix(n, n);
     identity.diagonal().fill(1);
-    CudaArray product = scope.uninitialized(FLOAT32, n * n);
+    CudaArray product = scope.uninitialized(FLOAT32, (long) n * n);
     blas.gemm(1, scope.upload(values).matrix(n, n), identity, 0, product.matrix(n, n));
     assertArrayEquals(values, product.toFloatArray());
   }

@@ -10,32 +10,41 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 
-/**
- * A program that ran in a JVM of its own, on the suite's device unless its options say otherwise.
- */
-record Child(int exitCode, String output) {
-  static Child run(Class<?> main, Map<String, String> environment, String... options)
+/** A program that ran in a JVM of its own, with this one's class path. */
+public record Child(int exitCode, String output) {
+  /** Runs {@code java} with these arguments. No setting of Ferrule's is inherited. */
+  public static Child java(Map<String, String> environment, List<String> arguments)
       throws IOException, InterruptedException {
     List<String> command = new ArrayList<>();
     command.add(Path.of(System.getProperty("java.home"), "bin", "java").toString());
     command.addAll(
         List.of(
             "-cp", System.getProperty("java.class.path"), "--enable-native-access=ALL-UNNAMED"));
-    command.add("-Dferrule.device=" + CudaRuntime.getInstance().defaultDevice());
-    command.addAll(List.of(options));
-    command.add(main.getName());
+    command.addAll(arguments);
     var builder = new ProcessBuilder(command).redirectErrorStream(true);
+    builder.environment().keySet().removeIf(name -> name.startsWith("FERRULE_"));
     builder.environment().putAll(environment);
     Process process = builder.start();
     String output = new String(process.getInputStream().readAllBytes(), UTF_8);
     return new Child(process.waitFor(), output);
   }
 
-  static Child run(Class<?> main, String... options) throws IOException, InterruptedException {
-    return run(main, Map.of(), options);
+  public static Child run(Class<?> main, Map<String, String> environment, String... options)
+      throws IOException, InterruptedException {
+    List<String> arguments = new ArrayList<>(List.of(options));
+    arguments.add(main.getName());
+    return java(environment, arguments);
   }
 
-  void assertEnded(int code, String... parts) {
+  /** Runs a program on the suite's device. */
+  static Child run(Class<?> main, String... options) throws IOException, InterruptedException {
+    return run(
+        main,
+        Map.of("FERRULE_DEVICE", CudaRuntime.getInstance().defaultDevice().toString()),
+        options);
+  }
+
+  public void assertEnded(int code, String... parts) {
     assertEquals(code, exitCode, output);
     for (String part : parts) {
       assertTrue(output.contains(part), () -> "no '" + part + "' in: " + output);

@@ -17,10 +17,16 @@ import static org.junit.jupiter.api.Assertions.assertTrue;
 import java.util.List;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
+import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.function.Executable;
 
 class ConstantTest extends DeviceFixture {
+  @BeforeEach
+  void startEmpty() {
+    constants.purgeConstants();
+  }
+
   private CudaArray held(CudaArray constant) {
     return scope.add(constant);
   }

@@ -58,18 +58,20 @@ public final class Table {
         cpu.multiprocessors(),
         Runtime.version());
     if (!rows.isEmpty()) {
-      System.out.println("\n| Work | Ferrule | Peer | Ratio | Target |\n|---|--:|--:|--:|--:|");
+      printHeader("Work", "Ferrule", "Peer", "Ratio", "Target");
     }
     for (Row row : rows) {
       System.out.println(measure(row));
     }
     if (!traces.isEmpty()) {
-      System.out.println(
-          "\n"
-              + "| Trace | Live peak | Target | Ferrule reserves | Peer reserves |\n"
-              + "|---|--:|--:|--:|--:|");
+      printHeader("Trace", "Live peak", "Target", "Ferrule reserves", "Peer reserves");
       traces.forEach(trace -> System.out.println(trace.compare()));
     }
+  }
+
+  private static void printHeader(String... columns) {
+    System.out.printf(
+        "%n| %s |%n|---|%s%n", String.join(" | ", columns), "--:|".repeat(columns.length - 1));
   }
 
   private static String measure(Row row) throws RunnerException {

@@ -28,6 +28,7 @@ import org.jspecify.annotations.Nullable;
  *
  * @param model for each step of a request, a slot and the bytes a row that replace it; 0 empties it
  */
+@SuppressWarnings("ArrayRecordComponent") // Traces are never compared or changed.
 record Traces(String name, int[][] model, int mostRows, int atOnce, int weights) {
   private static final int[][] PERCEPTRON = {
     {0, 9000}, {1, 70000}, {0, 25000}, {1, 0}, {1, 90000}, {0, 1000}

@@ -1,0 +1,2 @@
+// A stand-in for libcublasLt, which the stand-in for libcublas needs.
+int cublasLtGetVersion(void) { return MAJOR; }
