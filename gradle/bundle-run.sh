@@ -12,7 +12,7 @@ case $command in
   doctor) exec "${java[@]}" dev.ferrule.Main doctor --require gpu ;;
   demo) exec "${java[@]}" dev.ferrule.examples.Digits ;;
   example) exec "${java[@]}" "dev.ferrule.examples.${1:?name an example}" "${@:2}" ;;
-  bench) exec env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE "${java[@]}" -Xms4g -Xmx4g dev.ferrule.benchmarks.Table "$@" ;;
+  bench) exec env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE "${java[@]}" -Xms2g -Xmx2g -XX:+AlwaysPreTouch dev.ferrule.benchmarks.Table "$@" ;;
   test)
     exec "${java[@]}" -Xcheck:jni -Xmx2g org.junit.platform.console.ConsoleLauncher execute --disable-banner \
       --disable-ansi-colors --details=summary --fail-if-no-tests --scan-class-path "$here/lib/tests.jar" \

@@ -78,6 +78,6 @@ pub fn warm_up(device: &'static Device) -> Result<()> {
         );
     }
     // The first slab of the user's pool, unless the limit allows none.
-    let first = Buffer::take(&device.memory().device.pool, stream, Space::Device, DataType::Uint8, 1);
+    let first = Buffer::take(&device.memory().device, stream, Space::Device, DataType::Uint8, 1);
     if crate::error::ran_out(&first) { Ok(()) } else { first.map(drop) }
 }

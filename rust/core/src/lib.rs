@@ -40,3 +40,7 @@ pub use backend::Properties;
 pub use backend::cuda::nvrtc::Compiler;
 pub use error::{Error, Kind, Result};
 pub use triomphe::Arc;
+
+/// A lock for the hottest paths, where it is held briefly and seldom contended. Releasing it is a plain store, so
+/// it costs half of what a lock that can put waiters to sleep does.
+type QuickLock<T> = spin::mutex::SpinMutex<T, spin::relax::Yield>;

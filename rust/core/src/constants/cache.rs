@@ -4,9 +4,9 @@
 //! front of the table each thread has a *stripe*, with its own lock and its own counted references to recent
 //! entries. Eviction is by a clock: an entry survives one pass of the hand for each recent hit, up to three.
 
-use crate::Arc;
 use crate::element::DataType;
 use crate::memory::Buffer;
+use crate::{Arc, QuickLock};
 use crossbeam_utils::CachePadded;
 use hashbrown::HashTable;
 use parking_lot::Mutex;
@@ -107,7 +107,7 @@ struct Table {
 /// The table's lock is taken before a stripe's.
 pub struct Cache {
     hasher: foldhash::fast::RandomState,
-    stripes: [CachePadded<Mutex<Stripe>>; STRIPES],
+    stripes: [CachePadded<QuickLock<Stripe>>; STRIPES],
     table: CachePadded<Mutex<Table>>,
 }
 

@@ -49,7 +49,7 @@ impl Constants {
 
     fn upload(&'static self, stream: &'static Stream, dtype: DataType, bits: &[u8]) -> Result<Arc<Buffer>> {
         let bytes = bits.len() as u64;
-        let pool = if bytes <= SMALL { &self.space } else { &self.device.memory().device.pool };
+        let pool = if bytes <= SMALL { &self.space } else { &self.device.memory().device };
         let mut buffer = Buffer::allocate_from(pool, stream, dtype, bytes / dtype.size())?;
         transfer::upload(stream, Slice::whole(&buffer), &RawMemory::source(bits))?;
         Buffer::freeze(&mut buffer);

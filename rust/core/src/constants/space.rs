@@ -23,7 +23,7 @@ impl SlabSource for FromDevicePool {
     fn acquire(&mut self, _: Option<u64>, bytes: u64) -> Result<u64> {
         let request =
             Request { stream: self.device.default_stream()?, bytes, ready: Ready::Now, counted: false };
-        let block = self.device.memory().device.pool.take(request)?;
+        let block = self.device.memory().device.take(request)?;
         self.slabs.insert(block.start, block);
         Ok(block.start)
     }
@@ -31,7 +31,7 @@ impl SlabSource for FromDevicePool {
     unsafe fn release(&mut self, address: u64, _: u64) -> Result<()> {
         let idle = Mark { stream: self.device.default_stream()?, tick: 0 };
         let block = self.slabs.remove(&address).expect("a slab of this source");
-        self.device.memory().device.pool.give(block, &[idle], false);
+        self.device.memory().device.give(&block, &[idle], None);
         Ok(())
     }
 }

@@ -67,13 +67,13 @@ impl Drop for Spares {
 }
 
 /// Names a resource. The handle is never 0.
-#[inline]
+#[inline(always)]
 pub fn open(resource: Resource) -> Result<u64> {
     let index = SPARES.with_borrow_mut(Spares::take);
     ensure!(index < 1 << 31, OutOfMemory, "too many resources are open");
     let slot = &SLOTS[index as usize];
-    // SAFETY: a spare slot belongs to the thread that took it.
-    unsafe { *slot.resource.get() = Some(resource) };
+    // SAFETY: a spare slot belongs to the thread that took it, and is empty.
+    unsafe { slot.resource.get().write(Some(resource)) };
     let generation = slot.state.load(Relaxed) + GENERATION;
     slot.state.store(generation | OPEN, Release);
     Ok(generation | u64::from(index))
@@ -117,7 +117,11 @@ fn vacate(slot: &Slot, index: u32, state: u64) {
     if state.checked_add(GENERATION).is_some() {
         SPARES.with_borrow_mut(|spares| spares.give(index));
     }
-    drop(resource);
+    match resource {
+        // The last reference can be dropped without an atomic write, and this is nearly always the last.
+        Some(Resource::Buffer(buffer)) => drop(crate::Arc::try_unique(buffer)),
+        other => drop(other),
+    }
 }
 
 /// A resource that stays alive, even if it is closed, until this is dropped.

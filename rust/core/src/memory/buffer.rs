@@ -1,7 +1,7 @@
 //! A typed run of memory, freed when the last reference to it goes.
 
 use super::foreign::Foreign;
-use super::{Account, Block, Pool, Ready, Request, Space};
+use super::{Block, Pool, Ready, Request, Space};
 use crate::device::Device;
 use crate::element::DataType;
 use crate::stream::{Mark, Stream, Usage};
@@ -20,8 +20,7 @@ pub struct Buffer {
 }
 
 pub(super) enum Backing {
-    Counted(&'static Account, Block),
-    Uncounted(&'static Pool, Block),
+    Pooled { pool: &'static Pool, block: Block, counted: bool },
     Foreign(Foreign),
 }
 
@@ -38,7 +37,7 @@ pub enum Ownership {
 
 impl Buffer {
     /// An uninitialised buffer for a user, counted in the statistics and under the limit.
-    #[inline]
+    #[inline(always)]
     pub fn allocate(
         stream: &'static Stream,
         space: Space,
@@ -46,16 +45,24 @@ impl Buffer {
         length: u64,
     ) -> Result<Arc<Self>> {
         let device = stream.device();
-        let account = device.memory().account(space);
-        let request = request(stream, space, dtype.bytes(length)?, true);
-        // Nothing is worth waiting for or giving up if the request is larger than the whole limit.
-        let block = if request.bytes > account.pool.limit() {
-            device.checked(|| account.take(request))
-        } else {
-            device.with_relief(|| account.take(request))
+        let (pool, request) =
+            (device.memory().users_pool(space), request(stream, space, dtype.bytes(length)?, true));
+        device.check_health()?;
+        let block = match pool.take(request) {
+            Ok(block) => block,
+            Err(error) => Self::retry(pool, request, space, error)?,
         };
-        let block = block.map_err(|error| explain(error, device, space, request.bytes))?;
-        Ok(Arc::new(Self::pooled(stream, space, dtype, length, block, Backing::Counted(account, block))))
+        Ok(Arc::new(Self::pooled(pool, request, space, dtype, length, block)))
+    }
+
+    #[cold]
+    fn retry(pool: &Pool, request: Request, space: Space, error: Error) -> Result<Block> {
+        let (device, mut first) = (request.stream.device(), Some(error));
+        let attempt = || first.take().map_or_else(|| pool.take(request), Err);
+        // Nothing is worth waiting for or giving up if the request is larger than the whole limit.
+        let block =
+            if request.bytes > pool.limit() { device.checked(attempt) } else { device.with_relief(attempt) };
+        block.map_err(|error| explain(error, device, space, request.bytes))
     }
 
     /// An uninitialised device buffer for our own use.
@@ -78,20 +85,22 @@ impl Buffer {
         dtype: DataType,
         length: u64,
     ) -> Result<Self> {
-        let block = pool.take(request(stream, space, dtype.bytes(length)?, false))?;
-        Ok(Self::pooled(stream, space, dtype, length, block, Backing::Uncounted(pool, block)))
+        let request = request(stream, space, dtype.bytes(length)?, false);
+        Ok(Self::pooled(pool, request, space, dtype, length, pool.take(request)?))
     }
 
-    #[inline]
+    #[inline(always)]
     fn pooled(
-        stream: &'static Stream,
+        pool: &'static Pool,
+        request: Request,
         space: Space,
         dtype: DataType,
         length: u64,
         block: Block,
-        backing: Backing,
     ) -> Self {
-        let usage = Usage::after(Mark { stream, tick: block.tick });
+        let Request { stream, counted, .. } = request;
+        let (usage, backing) =
+            (Usage::after(Mark { stream, tick: block.tick }), Backing::Pooled { pool, block, counted });
         Self {
             device: stream.device(),
             space,
@@ -172,11 +181,7 @@ impl Drop for Buffer {
         let bytes = self.bytes();
         let marks = self.usage.outstanding();
         match &self.backing {
-            Backing::Counted(account, block) => {
-                account.pool.give(*block, marks, true);
-                account.refund(bytes);
-            }
-            Backing::Uncounted(pool, block) => pool.give(*block, marks, false),
+            Backing::Pooled { pool, block, counted } => pool.give(block, marks, counted.then_some(bytes)),
             Backing::Foreign(foreign) => foreign.delete_after(marks),
         }
     }

@@ -1,8 +1,9 @@
-//! A device's pools, the accounts of what users hold in them, and the buffers that they hand out.
+//! A device's pools, and the buffers that they hand out.
 
 mod buffer;
 mod foreign;
 mod free_set;
+mod ledger;
 mod pool;
 mod slabs;
 
@@ -16,8 +17,6 @@ use hashbrown::HashMap;
 use parking_lot::Mutex;
 pub(crate) use pool::{Pool, Ready, Request};
 pub(crate) use slabs::Sizes;
-use std::sync::atomic::AtomicU64;
-use std::sync::atomic::Ordering::Relaxed;
 
 /// Every array starts at a multiple of this many bytes, which is what textures need.
 pub const ALIGNMENT: u64 = 512;
@@ -29,22 +28,15 @@ pub const STAGING_LIMIT: u64 = 128 << 20;
 /// The memory of one device.
 pub struct Memory {
     /// Arrays and constants, under the user's limit.
-    pub(crate) device: Account,
+    pub(crate) device: Pool,
     /// The user's pinned buffers.
-    pinned: Account,
+    pinned: Pool,
     /// Workspaces on the device.
     pub(crate) internal: Pool,
     /// Pinned memory through which transfers pass.
     pub(crate) staging: Pool,
     /// Buffers that were given to callers as bare addresses.
     released: Mutex<HashMap<u64, Arc<Buffer>, foldhash::fast::FixedState>>,
-}
-
-/// A pool, and the bytes of it that users hold.
-pub(crate) struct Account {
-    pub pool: Pool,
-    live: AtomicU64,
-    peak: AtomicU64,
 }
 
 /// The figures of one pool, in bytes but for the counts.
@@ -71,10 +63,9 @@ impl Memory {
         let properties = backend.properties();
         let sizes = Sizes { alignment: ALIGNMENT, granularity: properties.granularity, slab: SLAB };
         let pool = |space, limit| Pool::new(backend.slabs(space), sizes, limit);
-        let account = |pool| Account { pool, live: AtomicU64::new(0), peak: AtomicU64::new(0) };
         Self {
-            device: account(pool(Space::Device, properties.total_memory)),
-            pinned: account(pool(Space::Pinned, crate::backend::cpu::host_memory())),
+            device: pool(Space::Device, properties.total_memory),
+            pinned: pool(Space::Pinned, crate::backend::cpu::host_memory()),
             internal: pool(Space::Device, properties.total_memory),
             staging: pool(Space::Pinned, STAGING_LIMIT),
             released: Mutex::default(),
@@ -83,22 +74,12 @@ impl Memory {
 
     /// The figures for what users allocate in `space`.
     pub fn stats(&self, space: Space) -> Stats {
-        let Account { pool, live, peak } = self.account(space);
-        let counts = pool.counts();
-        Stats {
-            live: live.load(Relaxed),
-            peak_live: peak.load(Relaxed),
-            reserved: pool.reserved(),
-            peak_reserved: pool.peak_reserved(),
-            limit: pool.limit(),
-            allocations: counts.taken,
-            frees: counts.given,
-        }
+        self.users_pool(space).stats()
     }
 
     /// All the bytes that the users' pool in `space` has ever taken from the system. It costs one load.
     pub fn grown(&self, space: Space) -> u64 {
-        self.account(space).pool.grown()
+        self.users_pool(space).grown()
     }
 
     /// The bytes that Ferrule reserves for itself in `space`: workspaces, or staging. No limit counts them.
@@ -110,11 +91,11 @@ impl Memory {
     }
 
     pub(crate) fn trim(&self, pinned_too: bool) -> Result<()> {
-        let pools = [&self.device.pool, &self.internal, &self.pinned.pool, &self.staging];
+        let pools = [&self.device, &self.internal, &self.pinned, &self.staging];
         pools[..if pinned_too { 4 } else { 2 }].iter().try_for_each(|pool| pool.trim())
     }
 
-    fn account(&self, space: Space) -> &Account {
+    fn users_pool(&self, space: Space) -> &Pool {
         match space {
             Space::Device => &self.device,
             Space::Pinned => &self.pinned,
@@ -122,30 +103,10 @@ impl Memory {
     }
 }
 
-impl Account {
-    /// Takes a block and counts it as live.
-    #[inline]
-    fn take(&self, request: Request) -> Result<Block> {
-        let limit = self.pool.limit();
-        let add = |live: u64| Some(live + request.bytes).filter(|&live| live <= limit);
-        let before = self.live.fetch_update(Relaxed, Relaxed, add);
-        let live = request.bytes + before.map_err(|_| error!(OutOfMemory, "the limit is reached"))?;
-        let block = self.pool.take(request).inspect_err(|_| self.refund(request.bytes))?;
-        if live > self.peak.load(Relaxed) {
-            self.peak.fetch_max(live, Relaxed);
-        }
-        Ok(block)
-    }
-
-    fn refund(&self, bytes: u64) {
-        self.live.fetch_sub(bytes, Relaxed);
-    }
-}
-
 /// Limits what `device` reserves for arrays and constants, and gives back what it can if it holds more.
 pub fn set_limit(device: &crate::device::Device, bytes: u64) -> Result<()> {
     device.check_health()?;
-    let (pool, granularity) = (&device.memory().device.pool, device.properties().granularity);
+    let (pool, granularity) = (&device.memory().device, device.properties().granularity);
     pool.set_limit(bytes.min(device.properties().total_memory));
     let over = || pool.reserved() > pool.limit().next_multiple_of(granularity);
     let result = device.with_relief(|| if over() { Err(error!(OutOfMemory, "")) } else { Ok(()) });

@@ -6,12 +6,14 @@
 //!
 //! Locks are taken in the order shared, lane, deferred.
 
+use super::Stats;
 use super::free_set::{Block, FreeSet};
+use super::ledger::{Ledger, Tab};
 use super::slabs::{Shortage, Sizes, Slabs};
-use crate::Result;
 use crate::backend::SlabSource;
 use crate::error::ran_out;
 use crate::stream::{Mark, Marks, Stream};
+use crate::{QuickLock, Result};
 use crossbeam_utils::CachePadded;
 use parking_lot::Mutex;
 use std::sync::atomic::AtomicU64;
@@ -30,9 +32,10 @@ pub enum Ready {
 pub struct Pool {
     alignment: u64,
     /// By stream id.
-    lanes: boxcar::Vec<CachePadded<Mutex<Lane>>>,
+    lanes: boxcar::Vec<CachePadded<QuickLock<Lane>>>,
     shared: Mutex<Shared>,
     deferred: Mutex<Vec<(Block, Marks)>>,
+    ledger: CachePadded<Ledger>,
     limit: AtomicU64,
     /// These three are kept outside the lock so that reading them never waits.
     reserved: AtomicU64,
@@ -45,16 +48,7 @@ struct Lane {
     free: FreeSet,
     /// The stream, once the lane has held a block.
     stream: Option<&'static Stream>,
-    counts: Counts,
-    /// Bytes taken here less bytes given here. Only the sum over the lanes means anything.
-    balance: i64,
-}
-
-/// How many counted blocks were taken and given back.
-#[derive(Clone, Copy, Default)]
-pub struct Counts {
-    pub taken: u64,
-    pub given: u64,
+    tab: Tab,
 }
 
 struct Shared {
@@ -67,8 +61,24 @@ pub struct Request {
     pub stream: &'static Stream,
     pub bytes: u64,
     pub ready: Ready,
-    /// Whether it shows in [`Pool::counts`].
+    /// Whether it is a user's, which counts as live.
     pub counted: bool,
+}
+
+impl Request {
+    /// The last tick of the stream that the block may still be in use for.
+    #[inline]
+    fn by_tick(&self) -> u64 {
+        if self.ready == Ready::Now { self.stream.completed() } else { u64::MAX }
+    }
+}
+
+impl Lane {
+    #[inline]
+    fn note_taken(&mut self, block: &Block, counted: bool) {
+        self.tab.allocations += u64::from(counted);
+        self.tab.balance = self.tab.balance.wrapping_add_unsigned(block.bytes);
+    }
 }
 
 impl Pool {
@@ -78,6 +88,7 @@ impl Pool {
             lanes: boxcar::Vec::new(),
             shared: Mutex::new(Shared { free: FreeSet::default(), slabs: Slabs::new(source, sizes) }),
             deferred: Mutex::default(),
+            ledger: CachePadded::default(),
             limit: AtomicU64::new(limit),
             reserved: AtomicU64::new(0),
             peak_reserved: AtomicU64::new(0),
@@ -85,45 +96,55 @@ impl Pool {
         }
     }
 
-    /// The size of the block that holds `bytes`.
-    pub fn padded(&self, bytes: u64) -> u64 {
-        (bytes.max(1) + self.alignment - 1) & !(self.alignment - 1)
+    /// Takes a block. Its `tick` is the one on the requesting stream after which it may be used.
+    #[inline(always)]
+    pub fn take(&self, request: Request) -> Result<Block> {
+        let mut lane = self.lane(request.stream).lock();
+        let charge = if request.counted { request.bytes } else { 0 };
+        if lane.tab.credit >= charge
+            && let Some(block) = lane.free.take(self.padded(request.bytes), request.by_tick())
+        {
+            lane.tab.credit -= charge;
+            lane.note_taken(&block, request.counted);
+            return Ok(block);
+        }
+        drop(lane);
+        self.charge_and_take(request)
     }
 
-    /// Takes a block. Its `tick` is the one on the requesting stream after which it may be used.
-    #[inline]
-    pub fn take(&self, request: Request) -> Result<Block> {
-        let request = Request { bytes: self.padded(request.bytes), ..request };
-        let by_tick = if request.ready == Ready::Now { request.stream.completed() } else { u64::MAX };
-        let lane = self.lane(request.stream);
-        let mut own = lane.lock();
-        let block = match own.free.take(request.bytes, by_tick) {
-            Some(block) => block,
-            None => {
-                drop(own);
-                let block = self.take_elsewhere(request)?;
-                own = lane.lock();
-                block
-            }
+    #[inline(never)]
+    fn charge_and_take(&self, request: Request) -> Result<Block> {
+        let (lane, charge) = (self.lane(request.stream), if request.counted { request.bytes } else { 0 });
+        let total = if request.counted {
+            self.ledger.charge(charge, self.limit(), || self.call_in_credit())?
+        } else {
+            0
         };
-        own.counts.taken += u64::from(request.counted);
-        own.balance = own.balance.wrapping_add_unsigned(block.bytes);
+        let request = Request { bytes: self.padded(request.bytes), ..request };
+        let own = lane.lock().free.take(request.bytes, request.by_tick());
+        let block = own
+            .map_or_else(|| self.take_elsewhere(request), Ok)
+            .inspect_err(|_| self.ledger.refund(charge))?;
+        self.ledger.confirm(total);
+        lane.lock().note_taken(&block, request.counted);
         Ok(block)
     }
 
     /// Gives back a block that is in use until `marks`, of which there is at least one. It never waits.
-    #[inline]
-    pub fn give(&self, block: Block, marks: &[Mark], counted: bool) {
+    /// `counted` is the size that was asked for, if the request was counted.
+    #[inline(always)]
+    pub fn give(&self, block: &Block, marks: &[Mark], counted: Option<u64>) {
         let mut pending = marks.iter().filter(|mark| !mark.is_done());
         let last = *pending.next().unwrap_or(&marks[0]);
         let mut lane = self.lane(last.stream).lock();
-        lane.counts.given += u64::from(counted);
-        lane.balance = lane.balance.wrapping_sub_unsigned(block.bytes);
+        lane.tab.credit += counted.unwrap_or(0);
+        lane.tab.frees += u64::from(counted.is_some());
+        lane.tab.balance = lane.tab.balance.wrapping_sub_unsigned(block.bytes);
         if pending.next().is_some() {
-            self.deferred.lock().push((block, Marks::from_slice(marks)));
+            self.deferred.lock().push((*block, Marks::from_slice(marks)));
         } else {
             lane.stream = Some(last.stream);
-            lane.free.give(Block { tick: last.tick, ..block });
+            lane.free.give(Block { tick: last.tick, ..*block });
         }
     }
 
@@ -142,14 +163,11 @@ impl Pool {
 
     pub fn set_limit(&self, bytes: u64) {
         self.limit.store(bytes, Relaxed);
+        self.ledger.refund(self.call_in_credit());
     }
 
     pub fn reserved(&self) -> u64 {
         self.reserved.load(Relaxed)
-    }
-
-    pub fn peak_reserved(&self) -> u64 {
-        self.peak_reserved.load(Relaxed)
     }
 
     /// The bytes of all the slabs that were ever taken.
@@ -157,17 +175,40 @@ impl Pool {
         self.grown.load(Relaxed)
     }
 
-    pub fn counts(&self) -> Counts {
-        self.lanes.iter().map(|(_, lane)| lane.lock().counts).fold(Counts::default(), |sum, lane| Counts {
-            taken: sum.taken + lane.taken,
-            given: sum.given + lane.given,
-        })
+    pub fn stats(&self) -> Stats {
+        let tabs = self.all_tabs();
+        Stats {
+            live: self.ledger.live(&tabs),
+            peak_live: self.ledger.peak(),
+            reserved: self.reserved(),
+            peak_reserved: self.peak_reserved.load(Relaxed),
+            limit: self.limit(),
+            allocations: tabs.allocations,
+            frees: tabs.frees,
+        }
     }
 
-    #[inline]
-    fn lane(&self, stream: &Stream) -> &Mutex<Lane> {
+    fn all_tabs(&self) -> Tab {
+        self.lanes.iter().fold(Tab::default(), |sum, (_, lane)| sum.plus(lane.lock().tab))
+    }
+
+    fn call_in_credit(&self) -> u64 {
+        self.lanes.iter().map(|(_, lane)| std::mem::take(&mut lane.lock().tab.credit)).sum()
+    }
+
+    fn padded(&self, bytes: u64) -> u64 {
+        (bytes.max(1) + self.alignment - 1) & !(self.alignment - 1)
+    }
+
+    #[inline(always)]
+    fn lane(&self, stream: &Stream) -> &QuickLock<Lane> {
+        self.lanes.get(stream.id()).unwrap_or_else(|| self.add_lanes(stream.id()))
+    }
+
+    #[cold]
+    fn add_lanes(&self, id: usize) -> &CachePadded<QuickLock<Lane>> {
         loop {
-            match self.lanes.get(stream.id()) {
+            match self.lanes.get(id) {
                 Some(lane) => return lane,
                 None => self.lanes.push(CachePadded::default()),
             };
@@ -228,7 +269,7 @@ impl Pool {
 
     /// No lane may be locked.
     fn shortage(&self, Request { stream, bytes, .. }: Request) -> Shortage {
-        let in_use = self.lanes.iter().fold(0i64, |sum, (_, lane)| sum.wrapping_add(lane.lock().balance));
+        let in_use = self.all_tabs().balance;
         // The lanes are read one by one while blocks move between them, so the sum can be off.
         Shortage { bytes, stream, in_use: self.reserved().min(in_use.max(0) as u64), limit: self.limit() }
     }

@@ -2,8 +2,7 @@
 
 use super::{State, Stream};
 use crate::memory::Buffer;
-use crate::{Arc, Result};
-use parking_lot::Mutex;
+use crate::{Arc, QuickLock, Result};
 use smallvec::SmallVec;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
@@ -35,7 +34,7 @@ impl Mark {
 }
 
 /// A buffer's last write, and the last read by each stream since.
-pub struct Usage(Mutex<History>);
+pub struct Usage(QuickLock<History>);
 
 struct History {
     write: Mark,
@@ -52,7 +51,7 @@ impl History {
 impl Usage {
     /// The usage of memory whose previous owner's work ends at `last`.
     pub fn after(last: Mark) -> Self {
-        Self(Mutex::new(History { write: last, reads: Marks::new() }))
+        Self(QuickLock::new(History { write: last, reads: Marks::new() }))
     }
 
     /// What must be done before the memory can go to another owner.

@@ -32,7 +32,7 @@ fn staging_stays_within_its_limit_however_much_is_queued_and_by_however_many() {
             });
         }
     });
-    assert!(gpu.device.memory().staging.peak_reserved() <= STAGING_LIMIT);
+    assert!(gpu.device.memory().staging.stats().peak_reserved <= STAGING_LIMIT);
 }
 
 #[test]

@@ -7,19 +7,22 @@ typedef long long i64;
 
 enum Type { LITERAL = -1, BOOL, INT8, UINT8, INT16, INT32, INT64, FLOAT16, BFLOAT16, FLOAT32, FLOAT64 };
 
+constexpr int THREADS = 256, TILE_BITS = 11, TILE = 1 << TILE_BITS, EACH = TILE / THREADS;
+
+// How one operand is walked. Neighbouring threads go along its "fast" direction. Steps are in bytes.
 struct Side {
   u64 address;
-  i64 row_stride, column_stride;
-  int type, size;
+  i64 tile_down, tile_across, fast_step, slow_step;
+  // From a thread's first element to each of its others.
+  i64 steps[EACH];
+  int fast_bits, type, size, along_rows;
 };
 
 struct Job {
   Side to, from;
-  u64 rows, columns, tiles_down, tiles;
-  unsigned height_bits, transposing;
+  u64 rows, columns;
+  unsigned tiles_down;
 };
-
-constexpr int THREADS = 256, TILE_BITS = 11, TILE = 1 << TILE_BITS, EACH = TILE / THREADS;
 
 #define FOR_EACH _Pragma("unroll") for (int k = 0; k < EACH; k++)
 
@@ -97,81 +100,88 @@ __device__ __forceinline__ void to_float(u64 (&v)[EACH], int wide, int type) {
   }
 }
 
-// Where a thread's elements of a tile lie, when neighbouring threads walk along the "fast" direction.
+// A thread's elements of one operand's tile.
 struct Walk {
-  u64 address[EACH];
-  bool inside[EACH];
+  const Side& side;
+  u64 first;
+  int fast_left, slow_left;
 
-  __device__ __forceinline__ Walk(u64 base, i64 fast_step, i64 slow_step, int fast_bits, int fast_left, int slow_left) {
-    FOR_EACH {
-      int element = threadIdx.x + k * THREADS, fast = element & ((1 << fast_bits) - 1), slow = element >> fast_bits;
-      inside[k] = fast < fast_left && slow < slow_left;
-      address[k] = base + fast * fast_step + slow * slow_step;
-    }
+  __device__ __forceinline__ Walk(const Side& side, unsigned down, unsigned across, int rows, int columns) : side(side) {
+    unsigned fast = threadIdx.x & ((1 << side.fast_bits) - 1), slow = threadIdx.x >> side.fast_bits;
+    first = side.address + down * side.tile_down + across * side.tile_across + fast * side.fast_step + slow * side.slow_step;
+    fast_left = (side.along_rows ? columns : rows) - fast;
+    slow_left = (side.along_rows ? rows : columns) - slow;
   }
 
+  __device__ __forceinline__ bool inside(int k) const {
+    return (k * THREADS & ((1 << side.fast_bits) - 1)) < fast_left && k * THREADS >> side.fast_bits < slow_left;
+  }
+
+  // A thread whose last element is inside has all of them inside, which spares it the other tests.
   template <typename T>
   __device__ __forceinline__ void load(u64 (&v)[EACH]) const {
-    FOR_EACH v[k] = inside[k] ? __ldg((const T*)address[k]) : 0;
+    if (inside(EACH - 1)) {
+      FOR_EACH v[k] = __ldg((const T*)(first + side.steps[k]));
+    } else {
+      FOR_EACH v[k] = inside(k) ? __ldg((const T*)(first + side.steps[k])) : 0;
+    }
   }
 
   template <typename T>
   __device__ __forceinline__ void store(const u64 (&v)[EACH]) const {
-    FOR_EACH if (inside[k]) __stwb((T*)address[k], (T)v[k]);
+    if (inside(EACH - 1)) {
+      FOR_EACH __stwb((T*)(first + side.steps[k]), (T)v[k]);
+    } else {
+      FOR_EACH if (inside(k)) __stwb((T*)(first + side.steps[k]), (T)v[k]);
+    }
   }
 };
 
+// One block moves one tile.
 extern "C" __global__ void __launch_bounds__(THREADS) convert(const Job job) {
-  // One pad in 64 spreads a tile's columns over the banks.
-  __shared__ u64 exchange[TILE + TILE / 64];
-  const int height_bits = job.height_bits, width_bits = TILE_BITS - height_bits;
-  for (u64 tile = blockIdx.x; tile < job.tiles; tile += gridDim.x) {
-    u64 across = tile / job.tiles_down;
-    u64 row = (tile - across * job.tiles_down) << height_bits, column = across << width_bits;
-    int rows = min(job.rows - row, (u64)TILE), columns = min(job.columns - column, (u64)TILE);
-    auto walk = [&](const Side& side, bool along_rows) {
-      i64 down = side.row_stride * side.size, right = side.column_stride * side.size;
-      return Walk(side.address + row * down + column * right, along_rows ? right : down, along_rows ? down : right,
-                  along_rows ? width_bits : height_bits, along_rows ? columns : rows, along_rows ? rows : columns);
-    };
+  const int height_bits = job.to.fast_bits, width_bits = TILE_BITS - height_bits;
+  const unsigned across = blockIdx.x / job.tiles_down, down = blockIdx.x - across * job.tiles_down;
+  const int rows = min(job.rows - ((u64)down << height_bits), (u64)TILE);
+  const int columns = min(job.columns - ((u64)across << width_bits), (u64)TILE);
 
-    u64 v[EACH];
-    if (job.from.type == LITERAL) {
-      FOR_EACH v[k] = job.from.address;
-    } else {
-      Walk source = walk(job.from, job.transposing);
-      switch (job.from.size) {
-        case 1: source.load<unsigned char>(v); break;
-        case 2: source.load<unsigned short>(v); break;
-        case 4: source.load<unsigned>(v); break;
-        default: source.load<u64>(v);
-      }
-      if (job.from.type != job.to.type) {
-        int wide = widen(v, job.from.type, job.from.size);
-        if (job.to.type <= INT64) {
-          to_integer(v, wide, job.to.type, job.to.size);
-        } else {
-          to_float(v, wide, job.to.type);
-        }
+  u64 v[EACH];
+  if (job.from.type == LITERAL) {
+    FOR_EACH v[k] = job.from.address;
+  } else {
+    Walk source(job.from, down, across, rows, columns);
+    switch (job.from.size) {
+      case 1: source.load<unsigned char>(v); break;
+      case 2: source.load<unsigned short>(v); break;
+      case 4: source.load<unsigned>(v); break;
+      default: source.load<u64>(v);
+    }
+    if (job.from.type != job.to.type) {
+      int wide = widen(v, job.from.type, job.from.size);
+      if (job.to.type <= INT64) {
+        to_integer(v, wide, job.to.type, job.to.size);
+      } else {
+        to_float(v, wide, job.to.type);
       }
     }
+  }
 
-    if (job.transposing) {
-      __syncthreads();
-      FOR_EACH {
-        int read = threadIdx.x + k * THREADS, written = (read & ((1 << width_bits) - 1)) << height_bits | read >> width_bits;
-        exchange[written + written / 64] = v[k];
-      }
-      __syncthreads();
-      FOR_EACH v[k] = exchange[threadIdx.x + k * THREADS + (threadIdx.x + k * THREADS) / 64];
+  if (job.from.along_rows) {
+    // One pad in 64 spreads a tile's columns over the banks.
+    __shared__ u64 exchange[TILE + TILE / 64];
+    FOR_EACH {
+      unsigned read = threadIdx.x + k * THREADS;
+      unsigned written = (read & ((1 << width_bits) - 1)) << height_bits | read >> width_bits;
+      exchange[written + written / 64] = v[k];
     }
+    __syncthreads();
+    FOR_EACH v[k] = exchange[threadIdx.x + threadIdx.x / 64 + k * (THREADS + THREADS / 64)];
+  }
 
-    Walk target = walk(job.to, false);
-    switch (job.to.size) {
-      case 1: target.store<unsigned char>(v); break;
-      case 2: target.store<unsigned short>(v); break;
-      case 4: target.store<unsigned>(v); break;
-      default: target.store<u64>(v);
-    }
+  Walk target(job.to, down, across, rows, columns);
+  switch (job.to.size) {
+    case 1: target.store<unsigned char>(v); break;
+    case 2: target.store<unsigned short>(v); break;
+    case 4: target.store<unsigned>(v); break;
+    default: target.store<u64>(v);
   }
 }

@@ -37,15 +37,38 @@ impl Kernels {
 #[repr(C)]
 struct Side {
     address: u64,
-    row_stride: i64,
-    column_stride: i64,
+    tile_down: i64,
+    tile_across: i64,
+    fast_step: i64,
+    slow_step: i64,
+    steps: [i64; (1 << TILE_BITS) / THREADS as usize],
+    fast_bits: u32,
     dtype: i32,
     size: i32,
+    along_rows: i32,
 }
 
-impl From<Grid> for Side {
-    fn from(Grid { address, dtype, row_stride, column_stride, .. }: Grid) -> Self {
-        Self { address, row_stride, column_stride, dtype: dtype as i32, size: dtype.size() as i32 }
+impl Side {
+    fn new(grid: Grid, height_bits: u32, along_rows: bool) -> Self {
+        let (size, width_bits) = (grid.dtype.size() as i64, TILE_BITS - height_bits);
+        let (down, right) = (grid.row_stride * size, grid.column_stride * size);
+        let (fast_step, slow_step, fast_bits) =
+            if along_rows { (right, down, width_bits) } else { (down, right, height_bits) };
+        let step = |element: i64| {
+            (element & ((1 << fast_bits) - 1)) * fast_step + (element >> fast_bits) * slow_step
+        };
+        Self {
+            address: grid.address,
+            tile_down: down << height_bits,
+            tile_across: right << width_bits,
+            fast_step,
+            slow_step,
+            steps: std::array::from_fn(|k| step(k as i64 * i64::from(THREADS))),
+            fast_bits,
+            dtype: grid.dtype as i32,
+            size: size as i32,
+            along_rows: along_rows.into(),
+        }
     }
 }
 
@@ -55,10 +78,24 @@ struct Job {
     from: Side,
     rows: u64,
     columns: u64,
-    tiles_down: u64,
-    tiles: u64,
-    height_bits: u32,
-    transposing: u32,
+    tiles_down: u32,
+}
+
+impl Job {
+    fn new(to: Grid, from: Grid) -> Self {
+        // A tile is as tall as it can be, unless it is read across: then it is 32 wide, or as wide as the matrix.
+        let (bits_for, along_rows) = (|extent: u64| extent.next_power_of_two().ilog2(), !from.runs_down());
+        let width_bits = if along_rows { bits_for(to.columns).min(5) } else { 0 };
+        let height_bits = bits_for(to.rows).min(TILE_BITS - width_bits);
+        let (rows, columns, tiles_down) = (to.rows, to.columns, to.rows.div_ceil(1 << height_bits) as u32);
+        Self {
+            to: Side::new(to, height_bits, false),
+            from: Side::new(from, height_bits, along_rows),
+            rows,
+            columns,
+            tiles_down,
+        }
+    }
 }
 
 pub unsafe fn fill(gpu: &Gpu, stream: CUstream, to: Grid, bits: u64) -> Result<()> {
@@ -72,26 +109,23 @@ pub unsafe fn fill(gpu: &Gpu, stream: CUstream, to: Grid, bits: u64) -> Result<(
             8 if to.is_packed() && bits == bits.rotate_left(32) => {
                 Ok(driver.cuMemsetD32Async(address, bits as u32, 2 * count, stream)?)
             }
-            _ => launch(gpu, stream, to, Side { address: bits, dtype: LITERAL, ..to.into() }, false),
+            _ => {
+                let job = Job::new(to, to);
+                launch(gpu, stream, Job { from: Side { address: bits, dtype: LITERAL, ..job.from }, ..job })
+            }
         }
     }
 }
 
 pub unsafe fn convert(gpu: &Gpu, stream: CUstream, to: Grid, from: Grid) -> Result<()> {
     // SAFETY: the caller's promise.
-    unsafe { launch(gpu, stream, to, from.into(), !from.runs_down()) }
+    unsafe { launch(gpu, stream, Job::new(to, from)) }
 }
 
-unsafe fn launch(gpu: &Gpu, stream: CUstream, to: Grid, from: Side, transposing: bool) -> Result<()> {
-    // A tile is as tall as it can be, unless it is read across: then it is 32 wide, or as wide as the matrix.
-    let bits_for = |extent: u64| extent.next_power_of_two().ilog2();
-    let width_bits = if transposing { bits_for(to.columns).min(5) } else { 0 };
-    let height_bits = bits_for(to.rows).min(TILE_BITS - width_bits);
-    let tiles_down = to.rows.div_ceil(1 << height_bits);
-    let tiles = tiles_down * to.columns.div_ceil(1 << (TILE_BITS - height_bits));
-    let (rows, columns, transposing) = (to.rows, to.columns, transposing.into());
-    let mut job = Job { to: to.into(), from, rows, columns, tiles_down, tiles, height_bits, transposing };
-    let (function, blocks) = (Kernels::of(gpu)?.convert.0, tiles.min(i32::MAX as u64) as u32);
+unsafe fn launch(gpu: &Gpu, stream: CUstream, mut job: Job) -> Result<()> {
+    // No GPU has the memory for 2^31 tiles.
+    let blocks = job.tiles_down * job.columns.div_ceil(1 << (TILE_BITS - job.to.fast_bits)) as u32;
+    let function = Kernels::of(gpu)?.convert.0;
     let mut arguments = [(&raw mut job).cast()];
     // SAFETY: the kernel takes one `Job`, which the driver copies before it returns.
     Ok(unsafe {

@@ -87,6 +87,7 @@ public final class CudaArray extends NativeArray {
   }
 
   /** Returns who frees the memory. */
+  @SuppressWarnings("EnumOrdinal") // The native library numbers them in the same order.
   public Ownership ownership() {
     checkOpen();
     return Ownership.values()[Backstop.keeping(this, () -> Native.ownership(handle))];

@@ -142,7 +142,7 @@ class MemoryTest extends DeviceFixture {
     long peak = 0;
     long reserved = 0;
     for (int request = 0; request < 3000; request++) {
-      long batch = 1 + random.nextInt(512);
+      long batch = 1L + random.nextInt(512);
       if (request % 100 == 0) {
         scope.uninitialized(FLOAT32, (1L + random.nextInt(8)) * MIB / 4);
       }
