@@ -2,7 +2,6 @@
 
 use crate::arguments::{Argument, count, data_type, not_null};
 use crate::java::{Global, Jni, members, raw};
-use crate::results::{Return, Window};
 use ferrule_core::Result;
 use ferrule_core::element::DataType;
 use ferrule_core::transfer::{Direction, HostMemory, Span};
@@ -10,7 +9,7 @@ use jni::sys::{jobject, jvalue};
 use std::sync::OnceLock;
 
 /// Up to this many bytes JNI's region copy is the quicker. Beyond it Java's vectorised one repays the call.
-const REGION_LIMIT: u64 = 16 << 10;
+const REGION_LIMIT: u64 = 4 << 10;
 
 /// A `HostData`, which is a range of a primitive array, a NIO buffer or rows.
 pub struct JavaData {
@@ -61,7 +60,7 @@ impl HostMemory for JavaData {
             None => (self.caller, self.object),
         };
         // SAFETY: the object is a `HostData`. Its `array`, if it has one, is of its element type and holds all of
-        // it. The buffer over `packed` goes only to our own Java code, which does not keep it.
+        // it. The address goes only to our own Java code, which does not keep it.
         unsafe {
             // Only 0 and 1 may be stored in a `boolean[]`, and Java's code sees to that.
             let exact =
@@ -87,19 +86,11 @@ impl HostMemory for JavaData {
                     return Ok(());
                 }
             }
-            let buffer = Window { address: packed as u64, bytes: span.bytes() }.into_java(jni)?;
-            let [offset, run, pitch, count] =
-                [span.offset, span.run, span.pitch, span.count].map(|value| jvalue { j: value as i64 });
-            let arguments = [
-                jvalue { z: direction == Direction::Write },
-                offset,
-                run,
-                pitch,
-                count,
-                jvalue { l: buffer },
-            ];
+            let [offset, run, pitch, count, packed] =
+                [span.offset, span.run, span.pitch, span.count, packed as u64]
+                    .map(|value| jvalue { j: value as i64 });
+            let arguments = [jvalue { z: direction == Direction::Write }, offset, run, pitch, count, packed];
             let copied = raw!(jni, CallBooleanMethodA, object, members().host_copy, arguments.as_ptr());
-            raw!(jni, DeleteLocalRef, buffer);
             jni.check()?;
             ensure!(copied, Backend, "the host data could not be reached");
         }

@@ -83,7 +83,7 @@ pub unsafe fn load(vm: *mut sys::JavaVM, natives: Vec<Native>) -> Result<()> {
             ],
             host: [of_host(c"element")?, of_host(c"bytes")?, of_host(c"arrayOffset")?],
             host_array: field(host, c"array", c"Ljava/lang/Object;")?,
-            host_copy: method(host, c"copy", c"(ZJJJJLjava/nio/ByteBuffer;)Z")?,
+            host_copy: method(host, c"copy", c"(ZJJJJJ)Z")?,
             run: method(class(c"java/lang/Runnable")?, c"run", c"()V")?,
         };
         ensure!(MEMBERS.set(members).is_ok(), State, "the library is loaded already");

@@ -12,7 +12,7 @@ fn uploaded(stream: &'static Stream, bytes: &[u8]) -> Arc<Buffer> {
 #[test]
 fn every_route_keeps_every_byte_although_the_source_is_gone() {
     let [Gpu { streams: [a, b, _], .. }] = gpus(MAPPED);
-    for bytes in [0, 1, 4096, 4097, MIB, MIB + 1, 5 * MIB + 3, 32 * MIB, 70 * MIB + 5] {
+    for bytes in [0, 1, 16_384, 16_385, MIB / 2, MIB / 2 + 1, 5 * MIB + 3, 32 * MIB, 70 * MIB + 5] {
         let buffer = uploaded(a, &pattern(bytes));
         assert!(read(b, &buffer).unwrap() == pattern(bytes), "{bytes} bytes");
     }

@@ -199,6 +199,25 @@ impl<'a> HostEnd<'a> {
         Ok(())
     }
 
+    /// As `copy`, for a reader, leaving nothing of the target in this core's cache.
+    ///
+    /// # Safety
+    /// As for `copy`, with `address` aligned to 16 bytes.
+    pub unsafe fn read_past_cache(&self, offset: u64, bytes: u64, address: u64) -> Result<()> {
+        const BATCH: u64 = 64 << 10;
+        let mut batch = Box::<[u64]>::new_uninit_slice(BATCH as usize / 8);
+        let batch = batch.as_mut_ptr().cast::<u8>();
+        for done in (0..bytes).step_by(BATCH as usize) {
+            let count = BATCH.min(bytes - done);
+            // SAFETY: the batch has room for `count` bytes, and is filled before it is read.
+            unsafe {
+                self.copy(offset + done, count, batch as u64)?;
+                super::streaming::copy((address + done) as *mut u8, batch, count as usize);
+            }
+        }
+        Ok(())
+    }
+
     unsafe fn copy_bits(&self, offset: u64, bytes: u64, mut address: u64) -> Result<()> {
         for part in self.span.part(offset, offset + bytes) {
             // SAFETY: the parts add up to `bytes`, for which the caller vouches.

@@ -4,6 +4,7 @@ mod host;
 mod peer;
 mod ring;
 mod staging;
+mod streaming;
 
 use crate::array::Slice;
 use crate::stream::Stream;
@@ -16,12 +17,12 @@ pub(crate) use ring::Signals;
 pub(crate) use staging::Stage;
 use std::mem::MaybeUninit;
 
-/// Uploads up to this size travel inside the driver's command queue, and need no staging.
-const INLINE: usize = 4096;
+/// Uploads up to this size, which is on the stack, travel inside the driver's command queue, and need no staging.
+const INLINE: usize = 16 << 10;
 /// Transfers up to this size go in one piece on the calling thread.
-const ONE_PIECE: u64 = 1 << 20;
+const ONE_PIECE: u64 = 512 << 10;
 /// More threads than this copy no faster than the bus.
-const MAX_THREADS: usize = 8;
+const MAX_THREADS: usize = 12;
 
 /// Queues a copy of `from` into an array. `from` has been read when this returns.
 pub fn upload(stream: &'static Stream, to: Slice<'_>, from: &dyn HostMemory) -> Result<()> {
@@ -66,7 +67,8 @@ pub(crate) fn transfer(
 /// may be for the calling thread only, and that is where its errors belong.
 fn with_helpers(host: &HostEnd<'_>, bytes: u64, attempt: impl Fn(usize) -> Result<()>) -> Result<()> {
     if bytes > ONE_PIECE && crew::size() > 1 && host.memory.share() {
-        let threads = MAX_THREADS.min(bytes.div_ceil(ONE_PIECE / 2) as usize);
+        // Waking a helper costs as much as copying 100 KiB, so their number grows slowly with the size.
+        let threads = (bytes as f64 / f64::from(1 << 18)).sqrt().clamp(2.0, MAX_THREADS as f64) as usize;
         if attempt(threads).is_ok() {
             return Ok(());
         }
@@ -75,7 +77,7 @@ fn with_helpers(host: &HostEnd<'_>, bytes: u64, attempt: impl Fn(usize) -> Resul
 }
 
 fn in_place(array: Slice<'_>, host: &HostEnd<'_>, threads: usize) -> Result<()> {
-    const PIECE: u64 = ONE_PIECE / 2;
+    const PIECE: u64 = ONE_PIECE;
     let failure = Mutex::new(Ok(()));
     crew::for_each(threads, array.bytes().div_ceil(PIECE) as usize, |index| {
         let offset = index as u64 * PIECE;

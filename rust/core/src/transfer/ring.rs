@@ -12,11 +12,13 @@ use parking_lot::{Condvar, Mutex};
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
-/// Small pieces start the bus early. Large ones have left the cores' own caches by the time that the GPU reads
-/// them, which doubles its speed.
+/// Small pieces start the bus early, and large ones cost fewer calls.
 fn piece_size(bytes: u64) -> u64 {
-    (bytes / 32).next_power_of_two().clamp(512 << 10, 2 << 20)
+    (bytes / 32).next_power_of_two().clamp(256 << 10, 1 << 20)
 }
+
+/// From this size an upload is written past the cache, which costs a thread a third more but spares the bus.
+const STREAMING: u64 = 4 << 20;
 
 /// A device's spare events.
 #[derive(Default)]
@@ -121,7 +123,13 @@ impl Ring<'_> {
     fn copy_on_host(&self, index: usize) -> Result<()> {
         let (offset, at, bytes) = self.place(index);
         // SAFETY: it is this piece's turn on the slot, and the slot's last copy is done.
-        unsafe { self.host.copy(offset, bytes, self.stage.address() + at) }
+        unsafe {
+            if self.host.direction == Direction::Read && self.array.bytes() >= STREAMING {
+                self.host.read_past_cache(offset, bytes, self.stage.address() + at)
+            } else {
+                self.host.copy(offset, bytes, self.stage.address() + at)
+            }
+        }
     }
 
     fn queue_copy(&self, index: usize, will_be_awaited: bool) -> Result<()> {

@@ -1,12 +1,18 @@
 //! Transfers, copies and fills.
 
+use crate::arguments::Bits;
 use crate::host::JavaData;
+use crate::results::Window;
 use ferrule_core::array::{self, Slice, Types, View};
 use ferrule_core::element::Scalar;
 use ferrule_core::stream::Stream;
 use ferrule_core::transfer;
 
 natives! {
+    fn bytesAt(address: Bits, bytes: u64) -> Window {
+        Ok(Window { address: address.0, bytes })
+    }
+
     fn upload(stream: &'static Stream, to: Slice<'_>, from: &JavaData) -> () {
         transfer::upload(stream, to, from)
     }

@@ -2,37 +2,16 @@
 //!
 //! Both functions need valid operands and the GPU's context current.
 
-use super::gpu::{Gpu, Shared};
+use super::builtin::{Builtin, THREADS};
+use super::gpu::Gpu;
 use crate::Result;
 use crate::backend::Grid;
-use cudarc::driver::sys::{CUfunction, CUstream};
-use std::ptr::null_mut;
+use cudarc::driver::sys::CUstream;
 
-const PTX: &str = concat!(include_str!("elementwise.ptx"), "\0");
-/// A block of `THREADS` moves a tile of `1 << TILE_BITS` elements.
-const THREADS: u32 = 256;
+/// A block moves a tile of `1 << TILE_BITS` elements.
 const TILE_BITS: u32 = 11;
 /// In place of a source's type: its address is the value itself.
 const LITERAL: i32 = -1;
-
-/// Our kernels, in one GPU's context.
-pub struct Kernels {
-    convert: Shared<CUfunction>,
-}
-
-impl Kernels {
-    fn of(gpu: &Gpu) -> Result<&Self> {
-        gpu.kernels.get_or_try_init(|| {
-            let (mut module, mut convert) = (null_mut(), null_mut());
-            // SAFETY: both strings end in a zero, and the calls write only the locals.
-            unsafe {
-                gpu.driver().cuModuleLoadData(&raw mut module, PTX.as_ptr().cast())?;
-                gpu.driver().cuModuleGetFunction(&raw mut convert, module, c"convert".as_ptr())?;
-            }
-            Ok(Self { convert: Shared(convert) })
-        })
-    }
-}
 
 #[repr(C)]
 struct Side {
@@ -122,25 +101,9 @@ pub unsafe fn convert(gpu: &Gpu, stream: CUstream, to: Grid, from: Grid) -> Resu
     unsafe { launch(gpu, stream, Job::new(to, from)) }
 }
 
-unsafe fn launch(gpu: &Gpu, stream: CUstream, mut job: Job) -> Result<()> {
+unsafe fn launch(gpu: &Gpu, stream: CUstream, job: Job) -> Result<()> {
     // No GPU has the memory for 2^31 tiles.
     let blocks = job.tiles_down * job.columns.div_ceil(1 << (TILE_BITS - job.to.fast_bits)) as u32;
-    let function = Kernels::of(gpu)?.convert.0;
-    let mut arguments = [(&raw mut job).cast()];
-    // SAFETY: the kernel takes one `Job`, which the driver copies before it returns.
-    Ok(unsafe {
-        gpu.driver().cuLaunchKernel(
-            function,
-            blocks,
-            1,
-            1,
-            THREADS,
-            1,
-            1,
-            0,
-            stream,
-            arguments.as_mut_ptr(),
-            null_mut(),
-        )
-    }?)
+    // SAFETY: the caller's promise.
+    unsafe { Builtin::Convert.launch(gpu, stream, [blocks, 1], job) }
 }

@@ -1,7 +1,7 @@
 //! One GPU: its properties and its primary context.
 
+use super::builtin::Loaded;
 use super::driver::Driver;
-use super::elementwise::Kernels;
 use super::queue::{CudaEvent, CudaQueue};
 use super::slabs::{self, DeviceSlabs, Mappings, PinnedSlabs};
 use super::symbols::Outcome;
@@ -21,7 +21,7 @@ pub struct Gpu {
     /// Whether slabs are mapped with the virtual memory API.
     pub maps: bool,
     pub mappings: Mutex<Mappings>,
-    pub kernels: OnceCell<Kernels>,
+    pub builtins: Loaded,
     context: OnceCell<Shared<CUcontext>>,
 }
 
@@ -44,8 +44,8 @@ impl Gpu {
         let granularity = slabs::granularity(driver, device).filter(|_| can_map && cuda.may_map);
         let properties =
             Properties { granularity: granularity.unwrap_or(2 << 20), ..read_properties(cuda, device)? };
-        let (mappings, kernels, context) = Default::default();
-        Ok(Self { cuda, device, properties, maps: granularity.is_some(), mappings, kernels, context })
+        let (mappings, builtins, context) = Default::default();
+        Ok(Self { cuda, device, properties, maps: granularity.is_some(), mappings, builtins, context })
     }
 
     pub fn driver(&self) -> &'static Driver {

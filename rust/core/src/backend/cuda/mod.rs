@@ -4,6 +4,7 @@
 mod symbols;
 
 mod blas;
+mod builtin;
 mod cublas;
 mod driver;
 mod elementwise;
@@ -13,6 +14,7 @@ pub mod nvrtc;
 mod queue;
 mod search;
 mod slabs;
+mod small_gemm;
 
 use super::Backend;
 use crate::settings::Settings;

@@ -2,9 +2,9 @@
 
 use super::driver::unless;
 use super::gpu::{Gpu, Shared};
-use super::{blas, cublas, elementwise};
+use super::{blas, cublas, elementwise, small_gemm};
 use crate::Result;
-use crate::backend::{EventPurpose, Op, Queue, Signal, concrete};
+use crate::backend::{EventPurpose, Op, Queue, Routine, Signal, concrete};
 use cudarc::cublas::sys::cublasContext;
 use cudarc::driver::sys::CUresult::CUDA_ERROR_NOT_READY;
 use cudarc::driver::sys::{CUevent, CUevent_flags, CUstream, CUstream_flags};
@@ -50,6 +50,9 @@ impl Queue for CudaQueue {
                 Op::Copy { to, from, bytes } => Ok(driver.cuMemcpyAsync(to, from, bytes as usize, stream)?),
                 Op::Fill { to, bits } => elementwise::fill(gpu, stream, to, bits),
                 Op::Convert { to, from } => elementwise::convert(gpu, stream, to, from),
+                Op::Blas(Routine::Gemm { alpha, a, b, beta, c }) if small_gemm::suits(gpu, &a, &c) => {
+                    small_gemm::run(gpu, stream, alpha, a, b, beta, c)
+                }
                 Op::Blas(ref routine) => {
                     self.true_cause(blas::run(gpu.cuda.cublas()?, self.blas.load(Relaxed), routine))
                 }

@@ -2,7 +2,6 @@ package dev.ferrule;
 
 import java.nio.Buffer;
 import java.nio.ByteBuffer;
-import java.nio.ByteOrder;
 import java.nio.DoubleBuffer;
 import java.nio.FloatBuffer;
 import java.nio.IntBuffer;
@@ -75,7 +74,6 @@ final class HostBuffer extends HostData {
   /** Little-endian bytes as the same kind of buffer as {@code host}. */
   static Buffer viewLike(Buffer host, ByteBuffer packed) {
     DataType type = typeOf(host);
-    packed.order(ByteOrder.LITTLE_ENDIAN);
     return switch (type == null ? DataType.UINT8 : type) {
       case FLOAT32 -> packed.asFloatBuffer();
       case FLOAT64 -> packed.asDoubleBuffer();

@@ -100,12 +100,12 @@ abstract sealed class HostData permits HostArray, HostBuffer, HostRows {
    * Copies {@code count} runs of {@code run} bytes, {@code pitch} apart. An exception is kept for
    * the thread that asked for the transfer.
    */
-  final boolean copy(
-      boolean write, long offset, long run, long pitch, long count, ByteBuffer packed) {
+  final boolean copy(boolean write, long offset, long run, long pitch, long count, long packed) {
+    int shift = Integer.numberOfTrailingZeros(size);
     try {
       for (long i = 0; i < count; i++) {
-        ByteBuffer part = count == 1 ? packed : packed.slice((int) (i * run), (int) run);
-        copyRun(write, (offset + i * pitch) / size, (int) (run / size), part);
+        ByteBuffer part = NativeBytes.at(packed + i * run, (int) run);
+        copyRun(write, (offset + i * pitch) >> shift, (int) run >> shift, part);
       }
       return true;
     } catch (RuntimeException e) {

@@ -106,6 +106,8 @@ final class Native {
 
   // Arrays
 
+  static native ByteBuffer bytesAt(long address, long bytes);
+
   static native void upload(long stream, View to, HostData from);
 
   static native void download(long stream, View from, HostData to);

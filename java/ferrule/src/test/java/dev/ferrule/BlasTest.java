@@ -57,6 +57,8 @@ class BlasTest extends DeviceFixture {
     "3, 5, 0",
     "1, 4, 0",
     "131, 67, 259",
+    "33, 17, 70",
+    "523, 270, 131",
     "2, 3, 3001"
   })
   void gemmIsRightInAllEightLayoutsAndTouchesOnlyItsOutput(int m, int n, int k) {

@@ -1,0 +1,46 @@
+//! Launches the kernel in `small_gemm.cu`.
+
+use super::builtin::Builtin;
+use super::gpu::Gpu;
+use crate::Result;
+use crate::backend::Grid;
+use crate::element::DataType;
+use cudarc::driver::sys::CUstream;
+
+const SIDE: u64 = 16;
+
+#[repr(C)]
+struct Job {
+    /// The address and the two strides of a, b and c.
+    operands: [[i64; 3]; 3],
+    alpha: f64,
+    beta: f64,
+    extents: [i32; 3],
+}
+
+/// Whether the kernel beats cuBLAS: its blocks must all run at once, and none for longer than cuBLAS takes to
+/// queue a call.
+pub fn suits(gpu: &Gpu, a: &Grid, c: &Grid) -> bool {
+    let waves =
+        (c.rows.div_ceil(SIDE) * c.columns.div_ceil(SIDE)).div_ceil(gpu.properties.multiprocessors.into());
+    waves.saturating_mul(a.columns.max(64)).saturating_mul(a.dtype.size()) <= 1024
+}
+
+/// # Safety
+/// The operands must be valid and suit the kernel, and the GPU's context must be current.
+pub unsafe fn run(
+    gpu: &Gpu,
+    stream: CUstream,
+    alpha: f64,
+    a: Grid,
+    b: Grid,
+    beta: f64,
+    c: Grid,
+) -> Result<()> {
+    let operands = [a, b, c].map(|grid| [grid.address as i64, grid.row_stride, grid.column_stride]);
+    let job =
+        Job { operands, alpha, beta, extents: [c.rows, c.columns, a.columns].map(|extent| extent as i32) };
+    let kernel = if a.dtype == DataType::Float32 { Builtin::GemmF32 } else { Builtin::GemmF64 };
+    // SAFETY: the caller's promise.
+    unsafe { kernel.launch(gpu, stream, [c.rows, c.columns].map(|extent| extent.div_ceil(SIDE) as u32), job) }
+}
