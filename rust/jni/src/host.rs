@@ -9,7 +9,7 @@ use jni::sys::{jobject, jvalue};
 use std::sync::OnceLock;
 
 /// Up to this many bytes JNI's region copy is the quicker. Beyond it Java's vectorised one repays the call.
-const REGION_LIMIT: u64 = 4 << 10;
+const REGION_LIMIT: u64 = 2 << 10;
 
 /// A `HostData`, which is a range of a primitive array, a NIO buffer or rows.
 pub struct JavaData {

@@ -212,7 +212,7 @@ impl<'a> HostEnd<'a> {
             // SAFETY: the batch has room for `count` bytes, and is filled before it is read.
             unsafe {
                 self.copy(offset + done, count, batch as u64)?;
-                super::streaming::copy((address + done) as *mut u8, batch, count as usize);
+                super::cache::copy_past((address + done) as *mut u8, batch, count as usize);
             }
         }
         Ok(())

@@ -1,10 +1,10 @@
 //! Copies between arrays and host memory, and between devices.
 
+mod cache;
 mod host;
 mod peer;
 mod ring;
 mod staging;
-mod streaming;
 
 use crate::array::Slice;
 use crate::stream::Stream;
@@ -106,6 +106,7 @@ fn in_one_piece(stream: &'static Stream, array: Slice<'_>, host: &HostEnd<'_>) -
     if host.direction == Direction::Write {
         stage.queue_copy(stream, host.direction, array, 0, 0, bytes)?;
         stream.synchronize()?;
+        cache::prefetch(stage.address(), bytes);
     }
     // SAFETY: the stage is ours, has room, and no work on it is outstanding.
     unsafe { host.copy(0, bytes, stage.address()) }?;

@@ -17,9 +17,6 @@ fn piece_size(bytes: u64) -> u64 {
     (bytes / 32).next_power_of_two().clamp(256 << 10, 1 << 20)
 }
 
-/// From this size an upload is written past the cache, which costs a thread a third more but spares the bus.
-const STREAMING: u64 = 4 << 20;
-
 /// A device's spare events.
 #[derive(Default)]
 pub struct Signals(Mutex<Vec<Box<dyn Signal>>>);
@@ -124,7 +121,7 @@ impl Ring<'_> {
         let (offset, at, bytes) = self.place(index);
         // SAFETY: it is this piece's turn on the slot, and the slot's last copy is done.
         unsafe {
-            if self.host.direction == Direction::Read && self.array.bytes() >= STREAMING {
+            if self.host.direction == Direction::Read {
                 self.host.read_past_cache(offset, bytes, self.stage.address() + at)
             } else {
                 self.host.copy(offset, bytes, self.stage.address() + at)

@@ -18,12 +18,12 @@ struct Job {
     extents: [i32; 3],
 }
 
-/// Whether the kernel beats cuBLAS: its blocks must all run at once, and none for longer than cuBLAS takes to
-/// queue a call.
+/// Whether the kernel beats cuBLAS: it must be done in about the time that cuBLAS takes to queue a call. On an
+/// H100 it is ahead up to 300 cubed in FP32 and 190 in FP64; this admits 256 and 176.
 pub fn suits(gpu: &Gpu, a: &Grid, c: &Grid) -> bool {
     let waves =
         (c.rows.div_ceil(SIDE) * c.columns.div_ceil(SIDE)).div_ceil(gpu.properties.multiprocessors.into());
-    waves.saturating_mul(a.columns.max(64)).saturating_mul(a.dtype.size()) <= 1024
+    waves.saturating_mul(a.columns.max(64)).saturating_mul(a.dtype.size()) <= 2048
 }
 
 /// # Safety

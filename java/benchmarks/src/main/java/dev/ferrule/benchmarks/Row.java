@@ -86,7 +86,7 @@ record Row(
     for (String type : List.of("FLOAT32", "FLOAT64")) {
       for (int n :
           type.equals("FLOAT32")
-              ? new int[] {16, 64, 300, 1024, 4096, 8192}
+              ? new int[] {16, 64, 200, 300, 1024, 4096, 8192}
               : new int[] {16, 1000, 4096}) {
         int calls = n <= 300 ? 100 : 1;
         String name = "gemm " + type + " " + n + (calls > 1 ? ", " + calls + " calls" : "");
