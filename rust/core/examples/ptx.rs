@@ -8,14 +8,14 @@ use std::fs;
 
 fn main() -> Result<(), Box<dyn Error>> {
     let check = std::env::args().any(|argument| argument == "--check");
-    let compiler = Compiler::load(&Settings::default())?;
+    let compiler = Compiler::load(&Settings::default(), 12)?;
     let sources = format!("{}/src/**/*.cu", glob::Pattern::escape(env!("CARGO_MANIFEST_DIR")));
     for source in glob::glob(&sources)? {
         let source = source?;
         let name = source.file_name().unwrap_or_default().to_string_lossy();
         // Maxwell is the oldest architecture that CUDA 12 supports.
         let options = ["--gpu-architecture=compute_50", "--std=c++17"].map(String::from);
-        let ptx = compiler.ptx(&name, &fs::read_to_string(&source)?, &options)?;
+        let ptx = compiler.image(&name, &fs::read_to_string(&source)?, &options)?;
         let target = source.with_extension("ptx");
         if fs::read(&target).is_ok_and(|old| old == ptx) {
             continue;

@@ -100,7 +100,8 @@ impl Device {
     /// Waits for all that is queued on all of this device's streams.
     pub fn synchronize(&self) -> Result<()> {
         self.check_health()?;
-        self.streams.iter().try_for_each(|(_, stream)| stream.synchronize())
+        self.streams.iter().try_for_each(|(_, stream)| stream.synchronize())?;
+        self.memory.retired.destroy_after(|_| Ok(()))
     }
 
     /// Whether the device still works, as far as can be told without waiting.
@@ -127,7 +128,7 @@ impl Device {
     fn release_idle(&self, pinned_too: bool) -> Result<()> {
         self.checked(|| {
             let closed = self.closed_streams.lock().clone();
-            closed.into_iter().try_for_each(Stream::release_blas)?;
+            closed.into_iter().try_for_each(Stream::release_workspace)?;
             self.constants.get().map_or(Ok(()), Constants::trim)?;
             self.memory.trim(pinned_too)
         })

@@ -61,9 +61,9 @@ pub fn warm_up(device: &'static Device) -> Result<()> {
         let (input, output) = (allocate()?, allocate()?);
         let square = |buffer| View::new(buffer, 0, (SIDE, 1), (SIDE, SIDE as i64));
         let (a, c) = (square(&input)?, square(&output)?);
-        array::fill(stream, c, Scalar::Int(1))?;
-        array::copy(stream, a, c.transposed(), Types::MustMatch)?;
-        blas::gemm(stream, 1.0, a, a, 0.0, c)?;
+        array::fill(stream.sink(), c, Scalar::Int(1))?;
+        array::copy(stream.sink(), a, c.transposed(), Types::MustMatch)?;
+        blas::gemm(stream.sink(), 1.0, a, a, 0.0, c)?;
         let mut bytes = vec![0; output.bytes() as usize];
         crate::transfer::download(
             stream,

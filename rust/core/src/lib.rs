@@ -10,6 +10,8 @@
 //! | [`transfer`] | Copies to and from host memory. |
 //! | [`blas`] | Checks BLAS calls and reduces them to what a backend runs. |
 //! | [`constants`] | The cache of read-only arrays. |
+//! | [`kernel`] | Compiles, loads and launches users' kernels, and binds their textures. |
+//! | [`graph`] | Records calls and replays them. |
 //! | [`handle`] | Checked integer names for resources, for callers in other languages. |
 //! | `backend` | The seam to CUDA and to the CPU. Everything above it is written once. |
 //!
@@ -26,7 +28,9 @@ pub mod constants;
 mod crew;
 pub mod device;
 pub mod doctor;
+pub mod graph;
 pub mod handle;
+pub mod kernel;
 pub mod memory;
 pub mod runtime;
 pub mod settings;

@@ -4,6 +4,7 @@ use crate::Result;
 use crate::backend::cpu::Cpu;
 use crate::backend::cuda::{Cuda, Discovery};
 use crate::device::Device;
+use crate::kernel::CachedCompiler;
 use crate::settings::Settings;
 use once_cell::sync::OnceCell;
 use std::str::FromStr;
@@ -13,6 +14,7 @@ pub struct Runtime {
     settings: Settings,
     cpu: OnceCell<&'static Device>,
     gpus: OnceCell<Result<Gpus>>,
+    compiler: OnceCell<CachedCompiler>,
 }
 
 struct Gpus {
@@ -66,7 +68,12 @@ static RUNTIME: OnceCell<Runtime> = OnceCell::new();
 impl Runtime {
     /// The process's runtime. The first call's settings are the ones that count.
     pub fn start(settings: impl FnOnce() -> Settings) -> &'static Self {
-        RUNTIME.get_or_init(|| Self { settings: settings(), cpu: OnceCell::new(), gpus: OnceCell::new() })
+        RUNTIME.get_or_init(|| Self {
+            settings: settings(),
+            cpu: OnceCell::new(),
+            gpus: OnceCell::new(),
+            compiler: OnceCell::new(),
+        })
     }
 
     /// The process's runtime, set up from the environment alone unless it was started otherwise.
@@ -77,6 +84,11 @@ impl Runtime {
     /// The settings.
     pub fn settings(&self) -> &Settings {
         &self.settings
+    }
+
+    /// The compiler of users' kernels.
+    pub fn compiler(&'static self) -> &'static CachedCompiler {
+        self.compiler.get_or_init(|| CachedCompiler::new(&self.settings))
     }
 
     /// The CPU.

@@ -5,11 +5,13 @@ use ferrule_core::Result;
 use ferrule_core::array::{Slice, View};
 use ferrule_core::device::Device;
 use ferrule_core::element::DataType;
+use ferrule_core::graph::{Graph, Recorder};
 use ferrule_core::handle::{self, Held};
+use ferrule_core::kernel::{AddressMode, Elementwise, Kernel, Module, Sampling, TextureArray};
 use ferrule_core::memory::{Deleter, Space};
 use ferrule_core::runtime::Runtime;
-use ferrule_core::stream::{Event, Stream};
-use jni::objects::{JObjectArray, JString};
+use ferrule_core::stream::{Event, Sink, Stream};
+use jni::objects::{JByteArray, JObjectArray, JString};
 use jni::sys::jobject;
 
 /// An argument is made in two steps, so that it can borrow from something that lasts for the call.
@@ -61,7 +63,7 @@ primitives! {
     Bits = "J", |value: i64| Ok(Bits(value as u64));
     DataType = "I", |ordinal: i32| data_type(ordinal.into());
     Space = "Z", |pinned: u8| Ok(if pinned != 0 { Space::Pinned } else { Space::Device });
-    &'static Stream = "J", |id: i64| Stream::by_id(id as usize);
+    Sampling = "I", |code: i32| Ok(sampling(code));
     &'static Device = "I", |index: i32| usize::try_from(index).map_or_else(|_| Ok(Runtime::get().cpu()), |index| Runtime::get().gpu(index));
 }
 
@@ -73,6 +75,53 @@ pub fn count(value: i64) -> Result<u64> {
 #[inline]
 pub fn data_type(ordinal: i64) -> Result<DataType> {
     DataType::ALL.get(ordinal as usize).copied().ok_or_else(|| error!(Argument, "there is no type {ordinal}"))
+}
+
+fn sampling(code: i32) -> Sampling {
+    use AddressMode::{Border, Clamp, Mirror, Wrap};
+    let [linear, normalized_coordinates, normalized_values] = [6, 7, 8].map(|bit| code >> bit & 1 != 0);
+    let address_modes = [0, 2, 4].map(|bit| [Clamp, Border, Wrap, Mirror][(code >> bit & 3) as usize]);
+    Sampling { address_modes, linear, normalized_coordinates, normalized_values }
+}
+
+/// A stream's id, or the handle of a recorder, which is larger than any id.
+impl Argument for Sink<'_> {
+    const SIGNATURE: &'static str = "J";
+    type Raw = i64;
+    type Held = (u64, Option<Held>);
+    type Lent<'call> = Sink<'call>;
+
+    #[inline(always)]
+    unsafe fn hold(_: Jni, name: i64) -> Result<Self::Held> {
+        Ok((name as u64, if name >> 32 == 0 { None } else { Some(handle::hold(name as u64, "recording")?) }))
+    }
+
+    #[inline(always)]
+    fn lend((id, recorder): &Self::Held) -> Result<Sink<'_>> {
+        match recorder {
+            None => Stream::by_id(*id as usize).map(Stream::sink),
+            Some(recorder) => recorder.get().map(Recorder::sink),
+        }
+    }
+}
+
+/// The stream of a call that cannot be recorded.
+impl Argument for &'static Stream {
+    const SIGNATURE: &'static str = "J";
+    type Raw = i64;
+    type Held = Self;
+    type Lent<'call> = Self;
+
+    #[inline]
+    unsafe fn hold(jni: Jni, name: i64) -> Result<Self> {
+        // SAFETY: the caller's promise.
+        Sink::lend(&unsafe { Sink::hold(jni, name) }?)?.live()
+    }
+
+    #[inline]
+    fn lend(stream: &Self) -> Result<Self> {
+        Ok(stream)
+    }
 }
 
 pub fn not_null(object: jobject) -> Result<jobject> {
@@ -125,51 +174,68 @@ impl Argument for Slice<'_> {
     }
 }
 
-/// Arguments that are the resource behind a handle.
+/// Arguments that are the value behind a `CudaResource`.
 macro_rules! resources {
-    ($($type:ty = $noun:literal, $accessor:ident;)*) => {$(
+    ($($type:ty = $noun:literal;)*) => {$(
         impl Argument for &$type {
-            const SIGNATURE: &'static str = "J";
-            type Raw = i64;
+            const SIGNATURE: &'static str = "Ldev/ferrule/CudaResource;";
+            type Raw = jobject;
             type Held = Held;
             type Lent<'call> = &'call $type;
 
-            unsafe fn hold(_: Jni, handle: i64) -> Result<Held> {
-                handle::hold(handle as u64, $noun)
+            unsafe fn hold(jni: Jni, resource: jobject) -> Result<Held> {
+                // SAFETY: the object is a `CudaResource`, and this is its field.
+                handle::hold(unsafe { raw!(jni, GetLongField, not_null(resource)?, members().resource) } as u64, $noun)
             }
 
-            fn lend(held: &Held) -> Result<Self::Lent<'_>> {
-                held.$accessor()
+            fn lend(held: &Held) -> Result<&$type> {
+                held.get()
             }
         }
     )*};
 }
 
 resources! {
-    ferrule_core::Arc<ferrule_core::memory::Buffer> = "array", buffer;
-    Event = "event", event;
+    Event = "event";
+    Module = "module";
+    Kernel = "kernel's module";
+    Elementwise = "kernel";
+    TextureArray = "texture array";
+    Graph = "graph";
 }
 
-impl Argument for &[String] {
-    const SIGNATURE: &'static str = "[Ljava/lang/String;";
-    type Raw = jobject;
-    type Held = Vec<String>;
-    type Lent<'call> = &'call [String];
+/// Arguments that are copied out of a Java object.
+macro_rules! copied {
+    ($($type:ty = $signature:literal, $owned:ty, |$env:ident, $object:ident: $java:ty| $copy:expr;)*) => {$(
+        impl Argument for &$type {
+            const SIGNATURE: &'static str = $signature;
+            type Raw = jobject;
+            type Held = $owned;
+            type Lent<'call> = &'call $type;
 
-    unsafe fn hold(jni: Jni, array: jobject) -> Result<Vec<String>> {
-        let array = not_null(array)?;
-        jni.checked(|env| {
-            // SAFETY: the object is a `String[]`.
-            let array = unsafe { JObjectArray::<JString>::from_raw(env, array) };
-            let text =
-                |index| env.with_local_frame(2, |env| array.get_element(env, index)?.try_to_string(env));
-            (0..array.len(env)?).map(text).collect()
-        })
-    }
+            unsafe fn hold(jni: Jni, object: jobject) -> Result<$owned> {
+                let object = not_null(object)?;
+                jni.checked(|$env| {
+                    // SAFETY: the object is of the class in the signature.
+                    let $object = unsafe { <$java>::from_raw($env, object) };
+                    $copy
+                })
+            }
 
-    fn lend(held: &Vec<String>) -> Result<Self::Lent<'_>> {
-        Ok(held)
-    }
+            fn lend(held: &$owned) -> Result<&$type> {
+                Ok(held)
+            }
+        }
+    )*};
+}
+
+copied! {
+    str = "Ljava/lang/String;", String, |env, text: JString| text.try_to_string(env);
+    [u8] = "[B", Vec<u8>, |env, bytes: JByteArray| env.convert_byte_array(bytes);
+    [String] = "[Ljava/lang/String;", Vec<String>, |env, array: JObjectArray<JString>| {
+        let indices = 0..array.len(env)?;
+        indices.map(|index| env.with_local_frame(2, |env| array.get_element(env, index)?.try_to_string(env))).collect()
+    };
 }
 
 /// A `Runnable` that throws nothing, or null.

@@ -32,6 +32,8 @@ pub struct Members {
     pub view: [jfieldID; 6],
     /// Of `HostData`: its element type, its size in bytes, and the offset of its data in `host_array`.
     pub host: [jfieldID; 3],
+    /// The handle of a `CudaResource`.
+    pub resource: jfieldID,
     pub host_array: jfieldID,
     pub host_copy: jmethodID,
     pub run: jmethodID,
@@ -82,6 +84,7 @@ pub unsafe fn load(vm: *mut sys::JavaVM, natives: Vec<Native>) -> Result<()> {
                 of_view(c"columnStride")?,
             ],
             host: [of_host(c"element")?, of_host(c"bytes")?, of_host(c"arrayOffset")?],
+            resource: field(class(c"dev/ferrule/CudaResource")?, c"handle", c"J")?,
             host_array: field(host, c"array", c"Ljava/lang/Object;")?,
             host_copy: method(host, c"copy", c"(ZJJJJJ)Z")?,
             run: method(class(c"java/lang/Runnable")?, c"run", c"()V")?,

@@ -13,6 +13,7 @@ mod arguments;
 mod entries;
 mod host;
 mod java;
+mod kernel_arguments;
 mod results;
 
 use jni::sys::{JNI_ERR, JNI_VERSION_1_8, JavaVM, jint};

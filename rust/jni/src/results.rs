@@ -47,6 +47,7 @@ results! {
     usize = "I", i32, 0, |value, _| Ok(value as i32);
     Option<usize> = "I", i32, 0, |value, _| Ok(value.map_or(-1, |index| index as i32));
     Resource = "J", i64, 0, |resource, _| Ok(handle::open(resource)? as i64);
+    Vec<u8> = "[B", jobject, null_mut(), |bytes, jni| jni.checked(|env| Ok(env.byte_array_from_slice(&bytes)?.into_raw()));
     Vec<u64> = "[J", jobject, null_mut(), |values, jni| jni.checked(|env| {
         let array = env.new_long_array(values.len())?;
         array.set_region(env, 0, &values.iter().map(|&value| value as i64).collect::<Vec<_>>())?;

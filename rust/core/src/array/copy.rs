@@ -4,7 +4,7 @@ use super::{Slice, View};
 use crate::backend::{Grid, Op};
 use crate::element::{DataType, Scalar};
 use crate::memory::{Buffer, Space};
-use crate::stream::Stream;
+use crate::stream::{Sink, Stream};
 use crate::{Arc, Result, transfer};
 
 /// What a copy does about different element types.
@@ -17,31 +17,31 @@ pub enum Types {
 }
 
 /// Sets every element to `value`, which the type must be able to hold.
-pub fn fill(stream: &'static Stream, to: View<'_>, value: Scalar) -> Result<()> {
+pub fn fill(sink: Sink<'_>, to: View<'_>, value: Scalar) -> Result<()> {
     let dtype = to.dtype();
     ensure!(dtype.holds(value), Argument, "{dtype} cannot hold {value}");
     let (grid, _) = simplify(to.grid, to.grid);
-    submit_fill(stream, to, grid, value.bits(dtype))
+    submit_fill(sink, to, grid, value.bits(dtype))
 }
 
 /// Sets every byte.
-pub fn fill_bytes(stream: &'static Stream, to: Slice<'_>, byte: u8) -> Result<()> {
-    submit_fill(stream, to.view(), Grid::packed(to.address(), DataType::Uint8, to.bytes()), byte.into())
+pub fn fill_bytes(sink: Sink<'_>, to: Slice<'_>, byte: u8) -> Result<()> {
+    submit_fill(sink, to.view(), Grid::packed(to.address(), DataType::Uint8, to.bytes()), byte.into())
 }
 
-fn submit_fill(stream: &'static Stream, to: View<'_>, grid: Grid, bits: u64) -> Result<()> {
-    to.check_on(stream, "the array")?;
+fn submit_fill(sink: Sink<'_>, to: View<'_>, grid: Grid, bits: u64) -> Result<()> {
+    to.buffer.check_on(sink.stream(), "the array")?;
     to.check_writable("the array")?;
     if to.is_empty() {
-        return stream.device().check_health();
+        return sink.device().check_health();
     }
     // SAFETY: the grid covers the view's own bytes.
-    unsafe { stream.submit(&[to.write()], &Op::Fill { to: grid, bits }) }
+    unsafe { sink.submit(&[to.write()], &[Op::Fill { to: grid, bits }]) }
 }
 
-/// Copies between two views of one shape, wherever they are. `stream` is on the device of one of them; work on
+/// Copies between two views of one shape, wherever they are. `sink` is on the device of one of them; work on
 /// the other device goes to its default stream.
-pub fn copy(stream: &'static Stream, to: View<'_>, from: View<'_>, types: Types) -> Result<()> {
+pub fn copy(sink: Sink<'_>, to: View<'_>, from: View<'_>, types: Types) -> Result<()> {
     let same_shape = (to.grid.rows, to.grid.columns) == (from.grid.rows, from.grid.columns);
     ensure!(same_shape, Argument, "the source is {from}, but the target is {to}");
     let (target, source) = (to.dtype(), from.dtype());
@@ -51,8 +51,8 @@ pub fn copy(stream: &'static Stream, to: View<'_>, from: View<'_>, types: Types)
         "the source is {source}, but the target is {target}"
     );
     to.check_writable("the target")?;
-    if from.device() != stream.device() {
-        to.check_on(stream, "the target")?;
+    if from.device() != sink.device() {
+        to.buffer.check_on(sink.stream(), "the target")?;
     }
     to.device().check_health()?;
     from.device().check_health()?;
@@ -62,13 +62,17 @@ pub fn copy(stream: &'static Stream, to: View<'_>, from: View<'_>, types: Types)
     ensure!(!to.overlaps(&from), Argument, "the target overlaps the source");
 
     let (to, from) = if to.grid.runs_down() { (to, from) } else { (to.transposed(), from.transposed()) };
+    if reaches(sink.stream(), &to) && reaches(sink.stream(), &from) {
+        return copy_within(sink, to, from);
+    }
+    let stream = sink.live()?;
     let stream_for = |view: &View<'_>| match view.device() {
         device if device == stream.device() => Ok(stream),
         device => device.default_stream(),
     };
     let worker = stream_for(if to.buffer.is_on_host() && from.device().is_gpu() { &from } else { &to })?;
     if reaches(worker, &to) && reaches(worker, &from) {
-        copy_within(worker, to, from)
+        copy_within(worker.sink(), to, from)
     } else {
         copy_across((stream_for(&to)?, to), (stream_for(&from)?, from))
     }
@@ -86,7 +90,7 @@ fn simplify(to: Grid, from: Grid) -> (Grid, Grid) {
     if to.is_packed() && from.is_packed() { (flat(to), flat(from)) } else { (to, from) }
 }
 
-fn copy_within(stream: &'static Stream, target: View<'_>, source: View<'_>) -> Result<()> {
+fn copy_within(sink: Sink<'_>, target: View<'_>, source: View<'_>) -> Result<()> {
     let (to, from) = simplify(target.grid, source.grid);
     let op = if to.dtype == from.dtype && to.is_packed() && from.is_packed() {
         Op::Copy { to: to.address, from: from.address, bytes: to.len() * to.dtype.size() }
@@ -94,7 +98,7 @@ fn copy_within(stream: &'static Stream, target: View<'_>, source: View<'_>) -> R
         Op::Convert { to, from }
     };
     // SAFETY: the op covers the two views.
-    unsafe { stream.submit(&[source.read(), target.write()], &op) }
+    unsafe { sink.submit(&[source.read(), target.write()], &[op]) }
 }
 
 /// Only packed bytes cross between devices, so a cast or a strided side goes through a temporary.
@@ -113,14 +117,14 @@ fn copy_across(
         (_, None) => {
             let buffer = temporary(from_stream)?;
             let packed = shaped(&buffer, to.grid)?;
-            copy_within(from_stream, packed, from)?;
+            copy_within(from_stream.sink(), packed, from)?;
             copy_across((to_stream, to), (from_stream, packed))
         }
         (None, Some(_)) => {
             let buffer = temporary(to_stream)?;
             let packed = shaped(&buffer, to.grid)?;
             copy_across((to_stream, packed), (from_stream, from))?;
-            copy_within(to_stream, to, packed)
+            copy_within(to_stream.sink(), to, packed)
         }
     }
 }

@@ -5,7 +5,7 @@ use crate::backend::Grid;
 use crate::device::Device;
 use crate::element::DataType;
 use crate::memory::Buffer;
-use crate::stream::{Stream, Use};
+use crate::stream::Use;
 use crate::{Arc, Result};
 use std::fmt;
 
@@ -69,12 +69,6 @@ impl<'a> View<'a> {
 
     pub(crate) fn write(&self) -> Use<'a> {
         Use::write(self.buffer)
-    }
-
-    pub(crate) fn check_on(&self, stream: &Stream, name: &str) -> Result<()> {
-        let (actual, expected) = (self.device(), stream.device());
-        ensure!(actual == expected, Argument, "{name} is on {actual}, but the call is for {expected}");
-        Ok(())
     }
 
     pub(crate) fn check_writable(&self, name: &str) -> Result<()> {

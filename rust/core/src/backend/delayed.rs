@@ -157,6 +157,10 @@ impl Backend for Delayed {
         Ok(Box::new(DelayedEvent { device: self, point: Mutex::new((0, 0)) }))
     }
 
+    fn workspace_bytes(&self, op: &Op) -> u64 {
+        if matches!(op, Op::Blas(_)) { 1 << 20 } else { 0 }
+    }
+
     fn admit(&self, _: &dyn Backend) -> Result<bool> {
         self.call().map(|()| self.options.admits_peers)
     }
@@ -220,17 +224,14 @@ impl Queue for DelayedQueue {
         self.push(Item::Write(to, bytes.to_vec()))
     }
 
-    fn blas_workspace_bytes(&self) -> u64 {
-        1 << 20
-    }
-
-    unsafe fn set_blas_workspace(&self, address: Option<u64>) -> Result<()> {
-        if address.is_none() {
-            self.device.used.fetch_sub(HANDLE_BYTES, SeqCst);
-            return Ok(());
-        }
+    unsafe fn set_workspace(&self, _: u64, _: u64) -> Result<()> {
         self.device.call()?;
         self.device.claim(HANDLE_BYTES)
+    }
+
+    fn release_workspace(&self) -> Result<()> {
+        self.device.used.fetch_sub(HANDLE_BYTES, SeqCst);
+        Ok(())
     }
 
     fn record(&self, event: &dyn Signal) -> Result<()> {

@@ -5,9 +5,11 @@ pub mod cuda;
 #[cfg(test)]
 pub mod delayed;
 mod op;
+mod programmable;
 
 use crate::Result;
 pub use op::{Grid, Op, Routine};
+pub use programmable::*;
 use std::any::Any;
 use std::ops::Range;
 
@@ -57,6 +59,16 @@ pub trait Backend: Any + Send + Sync {
     fn new_queue(&'static self) -> Result<Box<dyn Queue>>;
     fn new_event(&'static self, purpose: EventPurpose) -> Result<Box<dyn Signal>>;
 
+    /// How much device memory a queue must have been given, with `set_workspace`, before it can run `op`. It is
+    /// the same for all ops that need any.
+    fn workspace_bytes(&self, _op: &Op) -> u64 {
+        0
+    }
+
+    fn programmable(&'static self) -> Option<&'static dyn Programmable> {
+        None
+    }
+
     /// Lets another GPU's queues copy straight from this device's memory. False if the hardware cannot.
     fn admit(&self, _reader: &dyn Backend) -> Result<bool> {
         Ok(false)
@@ -99,7 +111,7 @@ pub trait SlabSource: Send {
     unsafe fn release(&mut self, address: u64, bytes: u64) -> Result<()>;
 }
 
-/// Work that runs in order. The caller lets one thread at a time into `run`, `write` and `set_blas_workspace`.
+/// Work that runs in order. The caller lets one thread at a time into the methods that queue or set up work.
 pub trait Queue: Send + Sync {
     /// # Safety
     /// Every address in `op` must be valid for its extent until the work is done.
@@ -111,16 +123,16 @@ pub trait Queue: Send + Sync {
     /// As for `run`.
     unsafe fn write(&self, to: u64, bytes: &[u8]) -> Result<()>;
 
-    /// How much device memory BLAS needs before it can run here.
-    fn blas_workspace_bytes(&self) -> u64 {
-        0
-    }
-
-    /// Readies BLAS with a workspace at the given address, or with `None` frees all that BLAS holds.
+    /// Readies the libraries that need a workspace.
     ///
     /// # Safety
-    /// The workspace must be this queue's alone until it is replaced.
-    unsafe fn set_blas_workspace(&self, _address: Option<u64>) -> Result<()> {
+    /// The workspace must be this queue's alone until it is replaced or released.
+    unsafe fn set_workspace(&self, _address: u64, _bytes: u64) -> Result<()> {
+        Ok(())
+    }
+
+    /// Frees all that `set_workspace` made.
+    fn release_workspace(&self) -> Result<()> {
         Ok(())
     }
 

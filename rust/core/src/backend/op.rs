@@ -1,5 +1,6 @@
 //! Work as plain data, so that a backend can run it at once, queue it or record it.
 
+use super::Launch;
 use crate::element::DataType;
 
 /// Elements at `address + (row * row_stride + column * column_stride) * size`. A vector is one column.
@@ -59,6 +60,12 @@ pub enum Op {
     Convert { to: Grid, from: Grid },
     /// BLAS on operands that are all FP32 or all FP64.
     Blas(Routine),
+    /// This and the rest are only for a backend that is `Programmable`.
+    Launch(Box<Launch>),
+    /// Between all of a CUDA array and packed memory. The first extent is in bytes.
+    CopyTexels { array: u64, address: u64, extents: [u64; 3], into_array: bool },
+    /// Runs a compiled graph.
+    Replay(u64),
 }
 
 /// A BLAS call. Each matrix has a stride of 1 in one direction. With a `beta` of 0 the output is not read.

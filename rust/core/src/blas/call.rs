@@ -4,7 +4,7 @@ use crate::Result;
 use crate::array::{self, View};
 use crate::backend::{Op, Routine};
 use crate::element::{DataType, Scalar};
-use crate::stream::{Stream, Use};
+use crate::stream::{Sink, Stream, Use};
 use crate::transfer::Stage;
 use smallvec::SmallVec;
 
@@ -13,7 +13,7 @@ type Named<'a> = (&'static str, View<'a>);
 
 /// Operands that were found fit for each other.
 pub struct Call<'a> {
-    stream: &'static Stream,
+    sink: Sink<'a>,
     uses: SmallVec<[Use<'a>; 4]>,
     output: View<'a>,
 }
@@ -22,9 +22,9 @@ pub struct Call<'a> {
 fn check<'a>(stream: &Stream, first: &Named<'a>, inputs: &[Named<'a>]) -> Result<SmallVec<[Use<'a>; 4]>> {
     stream.device().check_health()?;
     let (reference, dtype) = (first.0, first.1.dtype());
-    first.1.check_on(stream, reference)?;
+    first.1.buffer.check_on(stream, reference)?;
     for (name, view) in inputs {
-        view.check_on(stream, name)?;
+        view.buffer.check_on(stream, name)?;
         ensure!(view.dtype() == dtype, Argument, "{name} is {}, but {reference} is {dtype}", view.dtype());
     }
     let real = matches!(dtype, DataType::Float32 | DataType::Float64);
@@ -33,21 +33,21 @@ fn check<'a>(stream: &Stream, first: &Named<'a>, inputs: &[Named<'a>]) -> Result
 }
 
 impl<'a> Call<'a> {
-    pub fn writing(stream: &'static Stream, inputs: &[Named<'a>], output: Named<'a>) -> Result<Self> {
-        let mut uses = check(stream, &output, inputs)?;
+    pub fn writing(sink: Sink<'a>, inputs: &[Named<'a>], output: Named<'a>) -> Result<Self> {
+        let mut uses = check(sink.stream(), &output, inputs)?;
         let (target, output) = output;
         output.check_writable(target)?;
         for (name, input) in inputs {
             ensure!(!output.overlaps(input), Argument, "the output {target} overlaps the input {name}");
         }
         uses.push(output.write());
-        Ok(Self { stream, uses, output })
+        Ok(Self { sink, uses, output })
     }
 
     /// Queues a routine on these operands, none of which is empty.
     pub fn run(&self, routine: Routine) -> Result<()> {
         // SAFETY: the routines of this module's parent are made of the checked views' grids.
-        unsafe { self.stream.submit(&self.uses, &Op::Blas(routine)) }
+        unsafe { self.sink.submit(&self.uses, &[Op::Blas(routine)]) }
     }
 
     /// All that is left of a call whose product is zero.
@@ -56,7 +56,7 @@ impl<'a> Call<'a> {
         if beta == 1.0 || self.output.is_empty() {
             Ok(())
         } else if beta == 0.0 {
-            array::fill(self.stream, self.output, Scalar::Int(0))
+            array::fill(self.sink, self.output, Scalar::Int(0))
         } else {
             self.run(Routine::Scal { alpha: beta, x: if x.runs_down() { x } else { x.transposed() } })
         }
@@ -83,7 +83,7 @@ pub fn reduce(
         result = stage.address();
     }
     // SAFETY: the routine reads the checked views and writes `result`; the CPU has done so when this returns.
-    unsafe { stream.submit(&uses, &Op::Blas(routine(result))) }?;
+    unsafe { stream.submit(&uses, &[Op::Blas(routine(result))]) }?;
     stream.synchronize()?;
     // SAFETY: the result is aligned host memory, and the work that writes it is done.
     Ok(unsafe {

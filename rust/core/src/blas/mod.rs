@@ -6,21 +6,14 @@ mod call;
 use crate::Result;
 use crate::array::View;
 use crate::backend::Routine;
-use crate::stream::Stream;
+use crate::stream::{Sink, Stream};
 use call::Call;
 
 /// `c = alpha * a * b + beta * c`.
-pub fn gemm(
-    stream: &'static Stream,
-    alpha: f64,
-    a: View<'_>,
-    b: View<'_>,
-    beta: f64,
-    c: View<'_>,
-) -> Result<()> {
+pub fn gemm(sink: Sink<'_>, alpha: f64, a: View<'_>, b: View<'_>, beta: f64, c: View<'_>) -> Result<()> {
     let fit = a.grid.columns == b.grid.rows && (a.grid.rows, b.grid.columns) == (c.grid.rows, c.grid.columns);
     ensure!(fit, Argument, "a is {a} and b is {b}, whose product cannot go into c, which is {c}");
-    let call = Call::writing(stream, &[("a", a), ("b", b)], ("c", c))?;
+    let call = Call::writing(sink, &[("a", a), ("b", b)], ("c", c))?;
     if alpha == 0.0 || a.is_empty() || b.is_empty() {
         return call.scale_output(beta);
     }
@@ -35,18 +28,11 @@ pub fn gemm(
 }
 
 /// `y = alpha * a * x + beta * y`.
-pub fn gemv(
-    stream: &'static Stream,
-    alpha: f64,
-    a: View<'_>,
-    x: View<'_>,
-    beta: f64,
-    y: View<'_>,
-) -> Result<()> {
+pub fn gemv(sink: Sink<'_>, alpha: f64, a: View<'_>, x: View<'_>, beta: f64, y: View<'_>) -> Result<()> {
     let (given, taken) = (length(&x)?, length(&y)?);
     let fit = (a.grid.rows, a.grid.columns) == (taken, given);
     ensure!(fit, Argument, "a is {a}, but x has {given} elements and y has {taken}");
-    let call = Call::writing(stream, &[("a", a), ("x", x)], ("y", y))?;
+    let call = Call::writing(sink, &[("a", a), ("x", x)], ("y", y))?;
     if alpha == 0.0 || a.is_empty() {
         return call.scale_output(beta);
     }
@@ -54,10 +40,10 @@ pub fn gemv(
 }
 
 /// `y += alpha * x`.
-pub fn axpy(stream: &'static Stream, alpha: f64, x: View<'_>, y: View<'_>) -> Result<()> {
+pub fn axpy(sink: Sink<'_>, alpha: f64, x: View<'_>, y: View<'_>) -> Result<()> {
     check_lengths(&x, &y)?;
     let inputs = [("x", x)];
-    let call = Call::writing(stream, if x.grid == y.grid { &[] } else { &inputs }, ("y", y))?;
+    let call = Call::writing(sink, if x.grid == y.grid { &[] } else { &inputs }, ("y", y))?;
     if alpha == 0.0 || y.is_empty() {
         return Ok(());
     }
@@ -65,9 +51,9 @@ pub fn axpy(stream: &'static Stream, alpha: f64, x: View<'_>, y: View<'_>) -> Re
 }
 
 /// `x *= alpha`. Even 0 multiplies, so NaN stays NaN.
-pub fn scal(stream: &'static Stream, alpha: f64, x: View<'_>) -> Result<()> {
+pub fn scal(sink: Sink<'_>, alpha: f64, x: View<'_>) -> Result<()> {
     length(&x)?;
-    let call = Call::writing(stream, &[], ("x", x))?;
+    let call = Call::writing(sink, &[], ("x", x))?;
     if x.is_empty() { Ok(()) } else { call.run(Routine::Scal { alpha, x: x.grid }) }
 }
 

@@ -19,7 +19,7 @@ const STRIPES: usize = 32;
 const STRIPE_SLOTS: usize = 512;
 const MAX_CREDIT: u8 = 3;
 /// What an entry costs the host beside its bits. It is charged to the limit, which so bounds host memory too.
-const BOOKKEEPING: u64 = 384;
+pub const BOOKKEEPING: u64 = 384;
 
 pub struct Key<'a> {
     pub dtype: DataType,

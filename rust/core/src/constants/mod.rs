@@ -11,23 +11,35 @@ use crate::memory::{Buffer, Pool};
 use crate::stream::Stream;
 use crate::transfer::{self, HostMemory, RawMemory};
 use crate::{Arc, Result};
-use cache::{Cache, Key};
+use cache::{BOOKKEEPING, Cache, Key};
 pub use cache::{CacheStats, Constant};
+use parking_lot::Mutex;
+use std::collections::HashMap;
 
 /// Constants up to this many bytes are packed in the constant space.
 const SMALL: u64 = 4096;
+/// The most that may be moved to the constant space between two purges, bookkeeping included.
+const MOVED_LIMIT: u64 = 16 << 20;
 
 /// The constants of one device. Their memory counts towards its limit, but not as live.
 pub struct Constants {
     device: &'static Device,
     space: Pool,
     cache: Cache,
+    moved: Mutex<Moved>,
+}
+
+/// The constants that were given out as bare addresses, by their type and bits.
+#[derive(Default)]
+struct Moved {
+    constants: HashMap<(DataType, Vec<u8>), Constant>,
+    bytes: u64,
 }
 
 impl Constants {
     pub(crate) fn new(device: &'static Device) -> Self {
         let limit = (device.properties().total_memory / 64).min(256 << 20);
-        Self { device, space: space::pool(device), cache: Cache::new(limit) }
+        Self { device, space: space::pool(device), cache: Cache::new(limit), moved: Mutex::default() }
     }
 
     /// The constant that holds `values` as `dtype`. A miss uploads on `stream`.
@@ -36,6 +48,48 @@ impl Constants {
         let this = stream.device().constants();
         this.device.check_health()?;
         values::with_bits(values, dtype, |bits| this.intern(stream, this.cache.key(dtype, bits)))
+    }
+
+    /// The constant, on the stream's device, that holds the present contents of an array on any device.
+    pub fn relocate(stream: &'static Stream, array: Slice<'_>) -> Result<Constant> {
+        let this = stream.device().constants();
+        this.intern(stream, this.cache.key(array.buffer().dtype(), &this.contents(stream, array)?))
+    }
+
+    /// Keeps the present contents of an array on the stream's device until the next purge, and returns their
+    /// address, which any stream may read at once. Equal contents share one place.
+    pub fn keep(stream: &'static Stream, array: Slice<'_>) -> Result<u64> {
+        let (this, bytes) = (stream.device().constants(), array.bytes());
+        let full = |used| {
+            error!(
+                OutOfMemory,
+                "the constant space has no room for {bytes} bytes: {used} of {MOVED_LIMIT} are used; purgeConstants empties it"
+            )
+        };
+        let (used, charge) = (this.moved.lock().bytes, bytes + BOOKKEEPING);
+        if charge > MOVED_LIMIT {
+            return Err(full(used));
+        }
+        let key = (array.buffer().dtype(), this.contents(stream, array)?);
+        let constant = this.intern(stream, this.cache.key(key.0, &key.1))?;
+        this.device.checked(|| constant.buffer().usage().wait(false))?;
+        let moved = &mut *this.moved.lock();
+        if let Some(known) = moved.constants.get(&key) {
+            return Ok(known.buffer().address());
+        } else if moved.bytes + charge > MOVED_LIMIT {
+            return Err(full(moved.bytes));
+        }
+        moved.bytes += charge;
+        Ok(moved.constants.entry(key).or_insert(constant).buffer().address())
+    }
+
+    fn contents(&self, stream: &'static Stream, array: Slice<'_>) -> Result<Vec<u8>> {
+        self.device.check_health()?;
+        let (device, mut bits) = (array.buffer().device(), Vec::new());
+        bits.try_reserve_exact(array.bytes() as usize).map_err(|_| values::no_room(array.bytes()))?;
+        bits.resize(array.bytes() as usize, 0);
+        let stream = if device == self.device { stream } else { device.default_stream()? };
+        transfer::download(stream, array, &RawMemory::target(&mut bits)).map(|()| bits)
     }
 
     #[inline]
@@ -66,8 +120,14 @@ impl Constants {
         self.cache.set_limit(bytes);
     }
 
-    /// Empties the cache, and frees what nobody holds.
+    /// Empties the cache and the constant space, and frees what nobody holds.
     pub fn purge(&self) -> Result<()> {
+        let moved = std::mem::take(&mut *self.moved.lock());
+        // Work that was given a bare address left no mark on its buffer.
+        if moved.bytes > 0 {
+            self.device.synchronize()?;
+        }
+        drop(moved);
         self.cache.evict_all();
         self.device.checked(|| self.trim())
     }

@@ -12,9 +12,13 @@ impl Scratch {
     #[inline]
     fn reserve(&mut self, bytes: u64) -> Result<*mut u8> {
         let reserved = self.0.try_reserve_exact(bytes.div_ceil(8) as usize);
-        reserved.map_err(|_| error!(OutOfMemory, "the host has no room for a constant of {bytes} bytes"))?;
+        reserved.map_err(|_| no_room(bytes))?;
         Ok(self.0.as_mut_ptr().cast())
     }
+}
+
+pub fn no_room(bytes: u64) -> crate::Error {
+    error!(OutOfMemory, "the host has no room for a constant of {bytes} bytes")
 }
 
 /// Calls `then` with a private copy of `values` as elements of `dtype`.

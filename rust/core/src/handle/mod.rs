@@ -5,8 +5,8 @@ mod table;
 
 use crate::constants::Constant;
 use crate::memory::Buffer;
-use crate::stream::{Event, StreamLease};
 use crate::{Arc, Result};
+use std::any::Any;
 pub use table::{Held, close, is_open, open};
 
 /// Anything that a caller in another language owns.
@@ -15,10 +15,8 @@ pub enum Resource {
     Buffer(Arc<Buffer>),
     /// One holder's claim on a constant.
     Constant(Constant),
-    /// A stream.
-    Stream(StreamLease),
-    /// An event.
-    Event(Event),
+    /// Anything that is made less often: an event, a kernel, a texture, a graph and so on.
+    Other(Box<dyn Any + Send + Sync>),
 }
 
 /// Keeps the resource named by `handle` alive. `noun` says what it is, for the error.
@@ -38,12 +36,14 @@ impl Resource {
         }
     }
 
-    /// The event.
-    pub fn event(&self) -> Result<&Event> {
-        if let Self::Event(event) = self {
-            Ok(event)
-        } else {
-            Err(error!(Argument, "the handle is not an event's"))
-        }
+    /// The resource for anything but an array.
+    pub fn of(value: impl Any + Send + Sync) -> Self {
+        Self::Other(Box::new(value))
+    }
+
+    /// The value that [`of`](Self::of) was given.
+    pub fn get<T: Any>(&self) -> Result<&T> {
+        let value = if let Self::Other(value) = self { value.downcast_ref() } else { None };
+        value.ok_or_else(|| error!(Argument, "the handle is not that of a {}", std::any::type_name::<T>()))
     }
 }

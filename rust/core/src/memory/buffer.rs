@@ -2,6 +2,7 @@
 
 use super::foreign::Foreign;
 use super::{Block, Pool, Ready, Request, Space};
+use crate::backend::Object;
 use crate::device::Device;
 use crate::element::DataType;
 use crate::stream::{Mark, Stream, Usage};
@@ -20,8 +21,14 @@ pub struct Buffer {
 }
 
 pub(super) enum Backing {
-    Pooled { pool: &'static Pool, block: Block, counted: bool },
+    Pooled {
+        pool: &'static Pool,
+        block: Block,
+        counted: bool,
+    },
     Foreign(Foreign),
+    /// `None` only while it is dropped.
+    Object(Option<Box<dyn Object>>),
 }
 
 /// Who frees a buffer's memory.
@@ -161,6 +168,12 @@ impl Buffer {
         self.device.checked(|| self.usage.wait(true))
     }
 
+    pub(crate) fn check_on(&self, stream: &Stream, name: &str) -> Result<()> {
+        let (actual, expected) = (self.device, stream.device());
+        ensure!(actual == expected, Argument, "{name} is on {actual}, but the call is for {expected}");
+        Ok(())
+    }
+
     pub(crate) fn space(&self) -> Space {
         self.space
     }
@@ -180,7 +193,10 @@ impl Drop for Buffer {
     fn drop(&mut self) {
         let bytes = self.bytes();
         let marks = self.usage.outstanding();
-        match &self.backing {
+        match &mut self.backing {
+            Backing::Object(object) => {
+                object.take().into_iter().for_each(|object| self.device.memory().retired.add(marks, object))
+            }
             Backing::Pooled { pool, block, counted } => pool.give(block, marks, counted.then_some(bytes)),
             Backing::Foreign(foreign) => foreign.delete_after(marks),
         }

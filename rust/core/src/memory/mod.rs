@@ -5,6 +5,7 @@ mod foreign;
 mod free_set;
 mod ledger;
 mod pool;
+mod retired;
 mod slabs;
 
 use crate::backend::Backend;
@@ -35,6 +36,7 @@ pub struct Memory {
     pub(crate) internal: Pool,
     /// Pinned memory through which transfers pass.
     pub(crate) staging: Pool,
+    pub(crate) retired: retired::Retired,
     /// Buffers that were given to callers as bare addresses.
     released: Mutex<HashMap<u64, Arc<Buffer>, foldhash::fast::FixedState>>,
 }
@@ -68,6 +70,7 @@ impl Memory {
             pinned: pool(Space::Pinned, crate::backend::cpu::host_memory()),
             internal: pool(Space::Device, properties.total_memory),
             staging: pool(Space::Pinned, STAGING_LIMIT),
+            retired: Default::default(),
             released: Mutex::default(),
         }
     }
@@ -91,6 +94,7 @@ impl Memory {
     }
 
     pub(crate) fn trim(&self, pinned_too: bool) -> Result<()> {
+        self.retired.destroy_after(crate::stream::Mark::wait)?;
         let pools = [&self.device, &self.internal, &self.pinned, &self.staging];
         pools[..if pinned_too { 4 } else { 2 }].iter().try_for_each(|pool| pool.trim())
     }

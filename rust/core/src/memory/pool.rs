@@ -323,12 +323,5 @@ impl Pool {
 
 /// For each stream, the last unfinished work that any of the blocks waits for.
 fn last_marks(deferred: &[(Block, Marks)]) -> Marks {
-    let mut last = Marks::new();
-    for mark in deferred.iter().flat_map(|(_, marks)| marks).filter(|mark| !mark.is_done()) {
-        match last.iter_mut().find(|known| known.stream.id() == mark.stream.id()) {
-            Some(known) => known.tick = known.tick.max(mark.tick),
-            None => last.push(*mark),
-        }
-    }
-    last
+    Mark::last_of_each_stream(deferred.iter().flat_map(|(_, marks)| marks))
 }

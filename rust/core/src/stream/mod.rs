@@ -8,6 +8,7 @@
 
 mod event;
 mod order;
+mod sink;
 
 use crate::backend::{EventPurpose, Op, Queue, Signal};
 use crate::device::Device;
@@ -17,6 +18,7 @@ use crate::{Arc, Result};
 pub use event::Event;
 pub(crate) use order::{Mark, Marks, Usage, Use};
 use parking_lot::Mutex;
+pub use sink::Sink;
 use std::sync::OnceLock;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{AcqRel, Acquire};
@@ -44,7 +46,7 @@ pub struct Stream {
 struct State {
     /// For each other stream, by id, the last tick that this one has waited for.
     follows: Vec<u64>,
-    blas_workspace: Option<Arc<Buffer>>,
+    workspace: Option<Arc<Buffer>>,
 }
 
 impl Stream {
@@ -133,21 +135,26 @@ impl Stream {
         }
     }
 
-    /// Queues `op` after all that it depends on.
+    /// Queues `ops` after all that they depend on.
     ///
     /// # Safety
-    /// `op` must touch only the buffers in `uses`, and write only those that say so.
-    pub(crate) unsafe fn submit(&'static self, uses: &[Use<'_>], op: &Op) -> Result<()> {
-        let needs_workspace = matches!(op, Op::Blas(_)) && self.queue.blas_workspace_bytes() > 0;
-        let attempt = |state: &mut State| {
-            if needs_workspace && state.blas_workspace.is_none() {
-                return Ok(false);
+    /// They must touch only the buffers in `uses`, and write only those that say so.
+    pub(crate) unsafe fn submit(&'static self, uses: &[Use<'_>], ops: &[Op]) -> Result<()> {
+        let (mut rest, backend) = (ops, self.device.backend());
+        // It stops at an op that lacks its workspace, and returns the size of that.
+        let mut attempt = |state: &mut State| {
+            while let [op, later @ ..] = rest {
+                if let Some(bytes @ 1..) = state.workspace.is_none().then(|| backend.workspace_bytes(op)) {
+                    return Ok(Some(bytes));
+                }
+                // SAFETY: the buffers now carry this tick, so their memory is not reused before it is done.
+                unsafe { self.queue.run(op) }?;
+                rest = later;
             }
-            // SAFETY: the buffers now carry this tick, so their memory is not reused before it is done.
-            unsafe { self.queue.run(op) }.map(|()| true)
+            Ok(None)
         };
-        while !self.device.with_relief(|| self.ordered(uses, attempt))? {
-            self.prepare_blas()?;
+        while let Some(bytes) = self.device.with_relief(|| self.ordered(uses, &mut attempt))? {
+            self.take_workspace(bytes)?;
         }
         Ok(())
     }
@@ -168,14 +175,15 @@ impl Stream {
     }
 
     /// Allocating may wait for the device, so it is done outside the lock.
-    fn prepare_blas(&'static self) -> Result<()> {
-        let (pool, bytes) = (&self.device.memory().internal, self.queue.blas_workspace_bytes());
+    #[cold]
+    fn take_workspace(&'static self, bytes: u64) -> Result<()> {
+        let pool = &self.device.memory().internal;
         let workspace = Buffer::allocate_from(pool, self, DataType::Uint8, bytes)?;
         let install = |state: &mut State| {
-            if state.blas_workspace.is_none() {
-                // SAFETY: the stream keeps the workspace until `release_blas`.
-                unsafe { self.queue.set_blas_workspace(Some(workspace.address())) }?;
-                state.blas_workspace = Some(workspace.clone());
+            if state.workspace.is_none() {
+                // SAFETY: the stream keeps the workspace until `release_workspace`.
+                unsafe { self.queue.set_workspace(workspace.address(), bytes) }?;
+                state.workspace = Some(workspace.clone());
             }
             Ok(())
         };
@@ -183,15 +191,14 @@ impl Stream {
     }
 
     /// Gives back what BLAS holds for this stream. The next BLAS call takes it again.
-    pub(crate) fn release_blas(&'static self) -> Result<()> {
-        let Some(workspace) = self.state.lock().blas_workspace.clone() else { return Ok(()) };
+    pub(crate) fn release_workspace(&'static self) -> Result<()> {
+        let Some(workspace) = self.state.lock().workspace.clone() else { return Ok(()) };
         // BLAS calls do not mark the workspace, so this one write stands for them all.
         self.ordered(&[Use::write(&workspace)], |state| {
-            if state.blas_workspace.take_if(|held| Arc::ptr_eq(held, &workspace)).is_none() {
+            if state.workspace.take_if(|held| Arc::ptr_eq(held, &workspace)).is_none() {
                 return Ok(());
             }
-            // SAFETY: no workspace is given.
-            unsafe { self.queue.set_blas_workspace(None) }
+            self.queue.release_workspace()
         })
     }
 }

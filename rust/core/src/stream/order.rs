@@ -21,6 +21,18 @@ impl Mark {
         self.tick <= self.stream.completed()
     }
 
+    /// For each stream, the last of the marks that is not known to be done.
+    pub fn last_of_each_stream<'a>(marks: impl Iterator<Item = &'a Self>) -> Marks {
+        let mut last = Marks::new();
+        for mark in marks.filter(|mark| !mark.is_done()) {
+            match last.iter_mut().find(|known| known.stream.id == mark.stream.id) {
+                Some(known) => known.tick = known.tick.max(mark.tick),
+                None => last.push(*mark),
+            }
+        }
+        last
+    }
+
     pub fn wait(&self) -> Result<()> {
         if self.is_done() {
             return Ok(());

@@ -1,6 +1,7 @@
 //! What a synchronous CPU cannot show: stream ordering, several devices and faults, on the delayed backend.
 //! The rest is tested through Java, where one suite serves both real backends.
 
+mod compiling;
 mod faults;
 mod geometry;
 mod ordering;
@@ -60,7 +61,7 @@ fn all(buffer: &Arc<Buffer>) -> View<'_> {
 }
 
 fn fill(stream: &'static Stream, buffer: &Arc<Buffer>, value: u8) -> Result<()> {
-    array::fill(stream, all(buffer), Scalar::Int(value.into()))
+    array::fill(stream.sink(), all(buffer), Scalar::Int(value.into()))
 }
 
 fn filled(stream: &'static Stream, bytes: u64, value: u8) -> Result<Arc<Buffer>> {
@@ -69,7 +70,7 @@ fn filled(stream: &'static Stream, bytes: u64, value: u8) -> Result<Arc<Buffer>>
 }
 
 fn copy(stream: &'static Stream, to: &Arc<Buffer>, from: &Arc<Buffer>) -> Result<()> {
-    array::copy(stream, all(to), all(from), Types::MustMatch)
+    array::copy(stream.sink(), all(to), all(from), Types::MustMatch)
 }
 
 fn read(stream: &'static Stream, buffer: &Arc<Buffer>) -> Result<Vec<u8>> {

@@ -46,10 +46,15 @@ fn moving_idle_pieces_waits_for_nothing_and_leaves_their_pending_work_its_memory
     let (old, kept) = (filled(stream, 3 * SLAB, 1).unwrap(), allocate(stream, SLAB).unwrap());
     // Each question to the backend makes one step of progress, so there must be many steps.
     (0..500).for_each(|_| {
-        array::fill(stream, View::new(&old, 0, (1, 1), (1, 1)).unwrap(), Scalar::Int(1)).unwrap()
+        array::fill(stream.sink(), View::new(&old, 0, (1, 1), (1, 1)).unwrap(), Scalar::Int(1)).unwrap()
     });
-    array::copy(stream, all(&kept), View::new(&old, SLAB, (SLAB, 1), (1, 1)).unwrap(), Types::MustMatch)
-        .unwrap();
+    array::copy(
+        stream.sink(),
+        all(&kept),
+        View::new(&old, SLAB, (SLAB, 1), (1, 1)).unwrap(),
+        Types::MustMatch,
+    )
+    .unwrap();
     drop(old);
     let larger = filled(stream, 4 * SLAB, 2).unwrap();
     assert!(gpu.stats().peak_reserved < 7 * SLAB && !stream.is_idle().unwrap());

@@ -78,8 +78,13 @@ fn run(options: Options, limit: u64, steps: Vec<(Step, usize, usize)>) {
                 let ((source, contents), (target, _)) = (from.get(&live), to.get(&live));
                 let bytes = source.bytes().min(target.bytes());
                 let start = |buffer| View::new(buffer, 0, (bytes, 1), (1, 1)).unwrap();
-                array::copy(near([target, source][gpu]), start(target), start(source), Types::MustMatch)
-                    .unwrap();
+                array::copy(
+                    near([target, source][gpu]).sink(),
+                    start(target),
+                    start(source),
+                    Types::MustMatch,
+                )
+                .unwrap();
                 let contents = contents[..bytes as usize].to_vec();
                 to.get_mut(&mut live).1[..bytes as usize].copy_from_slice(&contents);
             }

@@ -44,7 +44,7 @@ fn serve(seed: u8, model: Model, most_rows: u64, at_once: usize, weights: usize)
     let (stream, mut random) = (gpu.streams[0], TestRng::from_seed(RngAlgorithm::ChaCha, &[seed; 32]));
     let used = |bytes| {
         let buffer = allocate(stream, bytes).unwrap();
-        array::fill(stream, View::new(&buffer, 0, (1, 1), (1, 1)).unwrap(), Scalar::Int(1))
+        array::fill(stream.sink(), View::new(&buffer, 0, (1, 1), (1, 1)).unwrap(), Scalar::Int(1))
             .map(|()| buffer)
             .unwrap()
     };

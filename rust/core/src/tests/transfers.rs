@@ -84,7 +84,7 @@ fn a_strided_cast_between_two_gpus_touches_only_its_view() {
     fill(second.streams[2], &target, 9).unwrap();
     let (to, from) =
         (View::new(&target, 0, (2, 1), (3, 3)).unwrap(), View::new(&source, 0, (2, 4), (3, 1)).unwrap());
-    array::copy(second.streams[1], to, from, Types::Cast).unwrap();
+    array::copy(second.streams[1].sink(), to, from, Types::Cast).unwrap();
     let expected = [1i16, 4, 9, 2, 5, 9, 3, 6, 9].map(i16::to_le_bytes).concat();
     assert_eq!(read(second.streams[0], &target).unwrap(), expected);
 }
@@ -105,6 +105,6 @@ fn one_call_cannot_mix_two_devices() {
     let [first, second] = gpus(MAPPED);
     let [x, y] = [first, second]
         .map(|gpu| Buffer::allocate(gpu.streams[0], Space::Device, DataType::Float32, 4).unwrap());
-    let error = crate::blas::axpy(first.streams[0], 1.0, all(&y), all(&x)).unwrap_err();
+    let error = crate::blas::axpy(first.streams[0].sink(), 1.0, all(&y), all(&x)).unwrap_err();
     assert_eq!(error.to_string(), "x is on gpu:1, but the call is for gpu:0");
 }

@@ -43,7 +43,7 @@ pub(crate) fn transfer(
     span: Span,
 ) -> Result<()> {
     let (view, bytes, uploading) = (array.view(), array.bytes(), direction == Direction::Read);
-    view.check_on(stream, "the array")?;
+    view.buffer.check_on(stream, "the array")?;
     if uploading {
         view.check_writable("the array")?;
     }

@@ -25,7 +25,7 @@ pub fn between(
     } else if source.checked(|| source.backend().admit(target.backend()))? {
         let op = Op::Copy { to: to.address(), from: from.address(), bytes };
         // SAFETY: the op covers the two slices.
-        return unsafe { to_stream.submit(&[from.view().read(), to.view().write()], &op) };
+        return unsafe { to_stream.submit(&[from.view().read(), to.view().write()], &[op]) };
     }
     // Each piece has a stage of its own, so the two buses overlap. The stream rule orders a piece's two copies.
     (0..bytes).step_by(PIECE as usize).try_for_each(|offset| {

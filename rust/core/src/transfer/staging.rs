@@ -56,7 +56,8 @@ impl Stage {
         let (to, from) = if direction == Direction::Read { (far, near) } else { (near, far) };
         // SAFETY: both ranges were just checked.
         unsafe {
-            stream.submit(&[Use::read(from.0), Use::write(to.0)], &Op::Copy { to: to.1, from: from.1, bytes })
+            stream
+                .submit(&[Use::read(from.0), Use::write(to.0)], &[Op::Copy { to: to.1, from: from.1, bytes }])
         }
     }
 }

@@ -5,7 +5,7 @@ use crate::host::JavaData;
 use crate::results::Window;
 use ferrule_core::array::{self, Slice, Types, View};
 use ferrule_core::element::Scalar;
-use ferrule_core::stream::Stream;
+use ferrule_core::stream::{Sink, Stream};
 use ferrule_core::transfer;
 
 natives! {
@@ -21,23 +21,23 @@ natives! {
         transfer::download(stream, from, to)
     }
 
-    fn copy(stream: &'static Stream, to: View<'_>, from: View<'_>) -> () {
-        array::copy(stream, to, from, Types::MustMatch)
+    fn copy(sink: Sink<'_>, to: View<'_>, from: View<'_>) -> () {
+        array::copy(sink, to, from, Types::MustMatch)
     }
 
-    fn cast(stream: &'static Stream, to: View<'_>, from: View<'_>) -> () {
-        array::copy(stream, to, from, Types::Cast)
+    fn cast(sink: Sink<'_>, to: View<'_>, from: View<'_>) -> () {
+        array::copy(sink, to, from, Types::Cast)
     }
 
-    fn fill(stream: &'static Stream, to: View<'_>, value: f64) -> () {
-        array::fill(stream, to, Scalar::Float(value))
+    fn fill(sink: Sink<'_>, to: View<'_>, value: f64) -> () {
+        array::fill(sink, to, Scalar::Float(value))
     }
 
-    fn fill(stream: &'static Stream, to: View<'_>, value: i64) -> () {
-        array::fill(stream, to, Scalar::Int(value))
+    fn fill(sink: Sink<'_>, to: View<'_>, value: i64) -> () {
+        array::fill(sink, to, Scalar::Int(value))
     }
 
-    fn fillBytes(stream: &'static Stream, to: Slice<'_>, byte: i8) -> () {
-        array::fill_bytes(stream, to, byte as u8)
+    fn fillBytes(sink: Sink<'_>, to: Slice<'_>, byte: i8) -> () {
+        array::fill_bytes(sink, to, byte as u8)
     }
 }

@@ -1,16 +1,25 @@
 //! The constant cache.
 
 use crate::host::Untyped;
+use ferrule_core::array::Slice;
 use ferrule_core::constants::Constants;
 use ferrule_core::device::Device;
 use ferrule_core::element::DataType;
 use ferrule_core::handle::Resource;
-use ferrule_core::stream::Stream;
+use ferrule_core::stream::Sink;
 
 natives! {
-    fn getConstantBuffer(stream: &'static Stream, values: Untyped, element: DataType, length: u64, dtype: DataType) -> Resource {
+    fn getConstantBuffer(sink: Sink<'_>, values: Untyped, element: DataType, length: u64, dtype: DataType) -> Resource {
         // SAFETY: each of the Java overloads passes its array with that array's own type and length.
-        Constants::get(stream, &unsafe { values.of(element, length) }, dtype).map(Resource::Constant)
+        Constants::get(sink.stream(), &unsafe { values.of(element, length) }, dtype).map(Resource::Constant)
+    }
+
+    fn moveToConstantSpace(sink: Sink<'_>, array: Slice<'_>) -> u64 {
+        Constants::keep(sink.live()?, array)
+    }
+
+    fn relocateConstantSpace(sink: Sink<'_>, array: Slice<'_>) -> Resource {
+        Constants::relocate(sink.live()?, array).map(Resource::Constant)
     }
 
     fn constantStats(device: &'static Device) -> Vec<u64> {

@@ -2,22 +2,21 @@
 
 use crate::arguments::Bits;
 use crate::results::Window;
-use ferrule_core::Arc;
 use ferrule_core::array::Slice;
 use ferrule_core::device::Device;
 use ferrule_core::element::DataType;
 use ferrule_core::handle::{self, Resource};
 use ferrule_core::memory::{self, Buffer, Deleter, Space};
-use ferrule_core::stream::Stream;
+use ferrule_core::stream::Sink;
 
 natives! {
-    fn allocate(stream: &'static Stream, space: Space, dtype: DataType, length: u64) -> Resource {
-        Buffer::allocate(stream, space, dtype, length).map(Resource::Buffer)
+    fn allocate(sink: Sink<'_>, space: Space, dtype: DataType, length: u64) -> Resource {
+        Buffer::allocate(sink.stream(), space, dtype, length).map(Resource::Buffer)
     }
 
-    fn wrap(stream: &'static Stream, address: Bits, dtype: DataType, length: u64, deleter: Option<Deleter>) -> Resource {
+    fn wrap(sink: Sink<'_>, address: Bits, dtype: DataType, length: u64, deleter: Option<Deleter>) -> Resource {
         // SAFETY: this is one of the API's unchecked doors, and its Javadoc passes the duty on.
-        unsafe { Buffer::wrap(stream, address.0, dtype, length, deleter) }.map(Resource::Buffer)
+        unsafe { Buffer::wrap(sink.stream(), address.0, dtype, length, deleter) }.map(Resource::Buffer)
     }
 
     fn release(array: Bits) -> u64 {
@@ -29,20 +28,20 @@ natives! {
         device.memory().free_released(address.0)
     }
 
-    fn ownership(buffer: &Arc<Buffer>) -> usize {
-        Ok(buffer.ownership() as usize)
+    fn ownership(array: Slice<'_>) -> usize {
+        Ok(array.buffer().ownership() as usize)
     }
 
-    fn isReadOnly(buffer: &Arc<Buffer>) -> bool {
-        Ok(buffer.is_read_only())
+    fn isReadOnly(array: Slice<'_>) -> bool {
+        Ok(array.buffer().is_read_only())
     }
 
     fn address(array: Slice<'_>) -> u64 {
         Ok(array.address())
     }
 
-    fn retain(buffer: &Arc<Buffer>) -> Resource {
-        Ok(Resource::Buffer(buffer.clone()))
+    fn retain(array: Slice<'_>) -> Resource {
+        Ok(Resource::Buffer(array.buffer().clone()))
     }
 
     fn window(array: Slice<'_>) -> Window {
@@ -51,8 +50,8 @@ natives! {
         Ok(Window { address: array.address(), bytes: array.bytes() })
     }
 
-    fn synchronizeArray(buffer: &Arc<Buffer>) -> () {
-        buffer.wait()
+    fn synchronizeArray(array: Slice<'_>) -> () {
+        array.buffer().wait()
     }
 
     fn stats(device: &'static Device, space: Space) -> Vec<u64> {

@@ -4,8 +4,11 @@ mod arrays;
 mod blas;
 mod constants;
 mod devices;
+mod graphs;
+mod kernels;
 mod memory;
 mod streams;
+mod textures;
 
 use crate::natives::Native;
 
@@ -18,6 +21,9 @@ pub fn all() -> Vec<Native> {
         arrays::natives,
         blas::natives,
         constants::natives,
+        kernels::natives,
+        textures::natives,
+        graphs::natives,
     ];
     subjects.into_iter().flat_map(|natives| natives()).collect()
 }

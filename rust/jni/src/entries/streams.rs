@@ -11,7 +11,7 @@ natives! {
 
     fn newStream(device: &'static Device) -> Vec<u64> {
         let lease = device.new_stream()?;
-        Ok(vec![lease.stream().id() as u64, handle::open(Resource::Stream(lease))?])
+        Ok(vec![lease.stream().id() as u64, handle::open(Resource::of(lease))?])
     }
 
     fn synchronize(stream: &'static Stream) -> () {
@@ -27,7 +27,7 @@ natives! {
     }
 
     fn record(stream: &'static Stream) -> Resource {
-        Event::record(stream).map(Resource::Event)
+        Event::record(stream).map(Resource::of)
     }
 
     fn waitFor(stream: &'static Stream, event: &Event) -> () {

@@ -79,6 +79,9 @@ impl Queue for Immediate {
                 Op::Fill { to, bits } => elementwise::fill(to, bits),
                 Op::Convert { to, from } => elementwise::convert(to, from),
                 Op::Blas(ref routine) => blas::run(routine),
+                Op::Launch(_) | Op::CopyTexels { .. } | Op::Replay(_) => {
+                    unreachable!("the CPU is not programmable")
+                }
             }
         }
         Ok(())

@@ -53,9 +53,8 @@ impl Api for Cublas {
     }
 }
 
-pub fn load(search: &Search, majors: &[u32]) -> Result<(Cublas, PathBuf)> {
-    let names: Vec<_> = majors.iter().map(|major| format!("libcublas.so.{major}")).collect();
-    let found = search.load(&names, Some("libcublasLt.so.N")).map_err(|error| {
+pub fn load(search: &Search, cuda_major: u32) -> Result<(Cublas, PathBuf)> {
+    let found = search.load(&super::names("cublas", cuda_major), Some("libcublasLt.so.N")).map_err(|error| {
         let remedy =
             "Install cuBLAS (pip install nvidia-cublas-cu12), or name its folder with -Dferrule.cuda.path.";
         error!(Unavailable, "{error}\n{remedy}")
@@ -66,8 +65,8 @@ pub fn load(search: &Search, majors: &[u32]) -> Result<(Cublas, PathBuf)> {
 /// Makes a handle in the current context.
 ///
 /// # Safety
-/// The stream and the workspace must be the handle's alone for as long as it lives.
-pub unsafe fn open(api: &Cublas, stream: CUstream, workspace: u64, bytes: u64) -> Result<Handle> {
+/// The stream must outlive the handle.
+pub unsafe fn open(api: &Cublas, stream: CUstream) -> Result<Handle> {
     let mut handle = std::ptr::null_mut();
     // SAFETY: the caller's promise.
     unsafe {
@@ -81,9 +80,7 @@ pub unsafe fn open(api: &Cublas, stream: CUstream, workspace: u64, bytes: u64) -
                 error
             }
         })?;
-        // Setting the stream resets the workspace, so it comes first.
-        let set_up = (api.cublasSetStream_v2(handle, stream.cast()))
-            .and_then(|()| api.cublasSetWorkspace_v2(handle, workspace as *mut _, bytes as usize));
+        let set_up = api.cublasSetStream_v2(handle, stream.cast());
         if set_up.is_err() {
             api.cublasDestroy_v2(handle)?;
         }

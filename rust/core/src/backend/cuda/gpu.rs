@@ -5,8 +5,10 @@ use super::driver::Driver;
 use super::queue::{CudaEvent, CudaQueue};
 use super::slabs::{self, DeviceSlabs, Mappings, PinnedSlabs};
 use super::symbols::Outcome;
-use super::{Cuda, version_text};
-use crate::backend::{Backend, EventPurpose, Properties, Queue, Signal, SlabSource, Space, concrete};
+use super::{Cuda, small_gemm, version_text};
+use crate::backend::{
+    Backend, EventPurpose, Op, Programmable, Properties, Queue, Routine, Signal, SlabSource, Space, concrete,
+};
 use crate::{Error, Kind, Result};
 use cudarc::driver::sys::CUdevice_attribute::{self, *};
 use cudarc::driver::sys::{CUcontext, CUdevice, CUuuid};
@@ -22,6 +24,8 @@ pub struct Gpu {
     pub maps: bool,
     pub mappings: Mutex<Mappings>,
     pub builtins: Loaded,
+    /// The stream on which graphs are captured, one at a time.
+    pub capturing: Mutex<Option<CudaQueue>>,
     context: OnceCell<Shared<CUcontext>>,
 }
 
@@ -44,8 +48,17 @@ impl Gpu {
         let granularity = slabs::granularity(driver, device).filter(|_| can_map && cuda.may_map);
         let properties =
             Properties { granularity: granularity.unwrap_or(2 << 20), ..read_properties(cuda, device)? };
-        let (mappings, builtins, context) = Default::default();
-        Ok(Self { cuda, device, properties, maps: granularity.is_some(), mappings, builtins, context })
+        let (mappings, builtins, capturing, context) = Default::default();
+        Ok(Self {
+            cuda,
+            device,
+            properties,
+            maps: granularity.is_some(),
+            mappings,
+            builtins,
+            capturing,
+            context,
+        })
     }
 
     pub fn driver(&self) -> &'static Driver {
@@ -124,6 +137,20 @@ impl Backend for Gpu {
         Ok(Box::new(CudaEvent::new(self, purpose)?))
     }
 
+    fn workspace_bytes(&self, op: &Op) -> u64 {
+        match op {
+            Op::Blas(Routine::Gemm { a, c, .. }) if small_gemm::suits(self, a, c) => 0,
+            // The sizes that NVIDIA recommends for cuBLAS.
+            Op::Blas(_) if self.properties.compute_capability.0 >= 9 => 32 << 20,
+            Op::Blas(_) => 4 << 20,
+            _ => 0,
+        }
+    }
+
+    fn programmable(&'static self) -> Option<&'static dyn Programmable> {
+        Some(self)
+    }
+
     fn admit(&self, reader: &dyn Backend) -> Result<bool> {
         slabs::admit(self, concrete(reader))
     }
@@ -141,7 +168,7 @@ impl Backend for Gpu {
     }
 }
 
-fn attribute(driver: &Driver, device: CUdevice, attribute: CUdevice_attribute) -> Result<u64> {
+pub fn attribute(driver: &Driver, device: CUdevice, attribute: CUdevice_attribute) -> Result<u64> {
     let mut value = 0;
     // SAFETY: the call writes only the local.
     unsafe { driver.cuDeviceGetAttribute(&raw mut value, attribute, device) }?;

@@ -9,12 +9,16 @@ mod cublas;
 mod driver;
 mod elementwise;
 mod gpu;
+mod graph;
 mod hardware;
+mod module;
 pub mod nvrtc;
+mod programmable;
 mod queue;
 mod search;
 mod slabs;
 mod small_gemm;
+mod texture;
 
 use super::Backend;
 use crate::settings::Settings;
@@ -111,9 +115,9 @@ fn version_text(version: i32) -> String {
     format!("{}.{}", version / 1000, version % 1000 / 10)
 }
 
-/// The major versions of the toolkit's libraries that can run on a driver, best first.
-fn majors(cuda: Option<&Cuda>) -> &'static [u32] {
-    if cuda.is_some_and(|cuda| cuda.version < 13000) { &[12] } else { &[13, 12] }
+/// The names of a toolkit library that can run on a driver for CUDA `major`, best first.
+fn names(library: &str, major: u32) -> Vec<String> {
+    (12..=major.min(13)).rev().map(|major| format!("lib{library}.so.{major}")).collect()
 }
 
 impl Cuda {
@@ -132,8 +136,12 @@ impl Cuda {
         )
     }
 
+    fn major(&self) -> u32 {
+        self.version as u32 / 1000
+    }
+
     fn cublas(&self) -> Result<&Cublas> {
-        let loaded = self.cublas.get_or_init(|| cublas::load(&self.search, majors(Some(self))));
+        let loaded = self.cublas.get_or_init(|| cublas::load(&self.search, self.major()));
         loaded.as_ref().map(|(cublas, _)| cublas).map_err(Clone::clone)
     }
 }
@@ -144,6 +152,11 @@ fn describe(library: &str, missing: &[&str]) -> String {
 
 /// Where each of the toolkit's libraries is, or why it is not to be had.
 pub fn describe_libraries(cuda: Option<&Cuda>, settings: &Settings) -> Vec<(&'static str, Result<String>)> {
-    let cublas = cublas::load(&Search::new(settings), majors(cuda));
-    vec![("cuBLAS", cublas.map(|(cublas, path)| describe(&path.to_string_lossy(), &cublas.missing())))]
+    let major = cuda.map_or(u32::MAX, Cuda::major);
+    let cublas = cublas::load(&Search::new(settings), major);
+    let nvrtc = nvrtc::Compiler::load(settings, major);
+    vec![
+        ("cuBLAS", cublas.map(|(cublas, path)| describe(&path.to_string_lossy(), &cublas.missing()))),
+        ("NVRTC", nvrtc.map(|nvrtc| nvrtc.describe())),
+    ]
 }

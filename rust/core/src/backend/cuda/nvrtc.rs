@@ -1,11 +1,13 @@
 //! NVRTC, which compiles CUDA C and needs no GPU.
 
+use super::module::c_string;
 use super::search::Search;
 use super::symbols::{Api, Outcome, status_text};
 use crate::settings::Settings;
 use crate::{Kind, Result};
 use cudarc::nvrtc::sys::{self, nvrtcProgram, nvrtcResult};
-use std::ffi::{CString, c_char, c_int};
+use std::ffi::{CStr, OsStr, c_char, c_int};
+use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 use std::ptr::null;
 
@@ -20,6 +22,10 @@ api! {
     fn nvrtcCompileProgram(program: nvrtcProgram, count: c_int, options: *const *const c_char);
     fn nvrtcGetProgramLogSize(program: nvrtcProgram, bytes: *mut usize);
     fn nvrtcGetProgramLog(program: nvrtcProgram, log: *mut c_char);
+    fn nvrtcGetNumSupportedArchs(count: *mut c_int);
+    fn nvrtcGetSupportedArchs(capabilities: *mut c_int);
+    fn nvrtcGetCUBINSize(program: nvrtcProgram, bytes: *mut usize);
+    fn nvrtcGetCUBIN(program: nvrtcProgram, cubin: *mut c_char);
     fn nvrtcGetPTXSize(program: nvrtcProgram, bytes: *mut usize);
     fn nvrtcGetPTX(program: nvrtcProgram, ptx: *mut c_char);
 }
@@ -35,7 +41,11 @@ impl Api for Nvrtc {
 /// A loaded NVRTC.
 pub struct Compiler {
     api: Nvrtc,
+    /// The real file, behind any links.
     path: PathBuf,
+    identity: String,
+    /// The compute capabilities that it can compile for.
+    capabilities: Vec<c_int>,
 }
 
 struct Program<'a> {
@@ -47,35 +57,87 @@ type SizeOf = for<'a> unsafe fn(&'a Nvrtc, nvrtcProgram, *mut usize) -> Outcome<
 type Fetch = for<'a> unsafe fn(&'a Nvrtc, nvrtcProgram, *mut c_char) -> Outcome<'a, Nvrtc>;
 
 impl Compiler {
-    /// Finds NVRTC where `settings` say.
-    pub fn load(settings: &Settings) -> Result<Self> {
-        let names = [13, 12].map(|major| format!("libnvrtc.so.{major}"));
-        let found = Search::new(settings).load(&names, Some("libnvrtc-builtins.so.N.*"))?;
-        Ok(Self { api: Nvrtc::bind(found.library), path: found.path })
+    /// Finds, where `settings` say, an NVRTC that suits a driver for CUDA `cuda_major`.
+    pub fn load(settings: &Settings, cuda_major: u32) -> Result<Self> {
+        let found =
+            Search::new(settings).load(&super::names("nvrtc", cuda_major), Some("libnvrtc-builtins.so.N.*"));
+        let remedy = "Only compiling your own kernels needs it: pip install nvidia-cuda-nvrtc-cu12";
+        let found = found.map_err(|error| error!(Unavailable, "{error}\n{remedy}"))?;
+        let (api, mut major, mut minor, mut count) = (Nvrtc::bind(found.library), 0, 0, 0);
+        // SAFETY: the calls write only the locals, and the vector has the size that NVRTC asks for. `dladdr` is
+        // given a function of the library, and names its file with a string that lasts.
+        let (capabilities, path) = unsafe {
+            api.nvrtcVersion(&raw mut major, &raw mut minor)?;
+            api.nvrtcGetNumSupportedArchs(&raw mut count)?;
+            let (mut capabilities, mut place) = (vec![0; count as usize], std::mem::zeroed());
+            api.nvrtcGetSupportedArchs(capabilities.as_mut_ptr())?;
+            let located =
+                api.nvrtcVersion.is_some_and(|call| libc::dladdr(call as *const _, &raw mut place) != 0);
+            let file = located.then(|| OsStr::from_bytes(CStr::from_ptr(place.dli_fname).to_bytes()));
+            (capabilities, file.and_then(|file| std::fs::canonicalize(file).ok()).unwrap_or(found.path))
+        };
+        // NVRTC does not tell its patch release, but the file's size does.
+        let identity = format!("{major}.{minor} of {} bytes", path.metadata().map_or(0, |file| file.len()));
+        Ok(Self { api, path, identity, capabilities })
     }
 
     /// The file, its version, and any functions that it lacks.
-    pub fn describe(&self) -> Result<String> {
-        let (mut major, mut minor) = (0, 0);
-        // SAFETY: the call writes only the locals.
-        unsafe { self.api.nvrtcVersion(&raw mut major, &raw mut minor) }?;
-        Ok(super::describe(&format!("{}, version {major}.{minor}", self.path.display()), &self.api.missing()))
+    pub(crate) fn describe(&self) -> String {
+        super::describe(&self.path.to_string_lossy(), &self.api.missing())
     }
 
-    /// Compiles to PTX. The error for bad source carries the compiler's log.
-    pub fn ptx(&self, name: &str, source: &str, options: &[String]) -> Result<Vec<u8>> {
-        let mut ptx =
-            self.compile(name, source, options)?.fetch(Nvrtc::nvrtcGetPTXSize, Nvrtc::nvrtcGetPTX)?;
-        ptx.pop();
+    /// What tells this compiler from any other.
+    pub(crate) fn identity(&self) -> &str {
+        &self.identity
+    }
+
+    /// Adds the toolkit's headers to a user's options, and the architecture unless they name one: machine code
+    /// for `capability` if this NVRTC knows it, or else the newest PTX that the driver can finish for it.
+    pub(crate) fn complete_options(&self, capability: u32, options: &[String]) -> Result<Vec<String>> {
+        let mut options: Vec<_> = options.iter().map(|option| option.trim().to_owned()).collect();
+        if !options
+            .iter()
+            .any(|option| option.starts_with("-arch") || option.starts_with("--gpu-architecture"))
+        {
+            let known = self
+                .capabilities
+                .iter()
+                .map(|&known| known as u32)
+                .filter(|&known| known <= capability)
+                .max();
+            let too_old =
+                || error!(Unsupported, "this NVRTC compiles for {:?}, not {capability}", self.capabilities);
+            let kind = if known == Some(capability) { "sm" } else { "compute" };
+            options.push(format!("--gpu-architecture={kind}_{}", known.ok_or_else(too_old)?));
+        }
+        // A toolkit has its headers beside its libraries, and the wheels of CUDA 12 have them in another package.
+        let places = ["include", "include/cccl", "../cuda_runtime/include"];
+        let headers =
+            self.path.ancestors().nth(2).into_iter().flat_map(|root| places.map(|place| root.join(place)));
+        options.extend(
+            headers
+                .filter(|folder| folder.is_dir())
+                .map(|folder| format!("--include-path={}", folder.display())),
+        );
+        Ok(options)
+    }
+
+    /// Compiles to a cubin, or to PTX if the options name a virtual architecture. The error for bad source
+    /// carries the compiler's log.
+    pub fn image(&self, name: &str, source: &str, options: &[String]) -> Result<Vec<u8>> {
+        let program = self.compile(name, source, options)?;
+        let cubin = program.fetch(Nvrtc::nvrtcGetCUBINSize, Nvrtc::nvrtcGetCUBIN)?;
+        if !cubin.is_empty() {
+            return Ok(cubin);
+        }
+        let mut ptx = program.fetch(Nvrtc::nvrtcGetPTXSize, Nvrtc::nvrtcGetPTX)?;
+        ptx.pop_if(|last| *last == 0);
         Ok(ptx)
     }
 
     fn compile(&self, name: &str, source: &str, options: &[String]) -> Result<Program<'_>> {
-        let text = |text: &str| {
-            CString::new(text).map_err(|nul| error!(Argument, "a text has a NUL at {}", nul.nul_position()))
-        };
-        let (name, source) = (text(name)?, text(source)?);
-        let options = options.iter().map(|option| text(option)).collect::<Result<Vec<_>>>()?;
+        let (name, source) = (c_string(name)?, c_string(source)?);
+        let options = options.iter().map(|option| c_string(option)).collect::<Result<Vec<_>>>()?;
         let options: Vec<_> = options.iter().map(|option| option.as_ptr()).collect();
         let (api, mut handle) = (&self.api, std::ptr::null_mut());
         // SAFETY: the strings outlive the calls, and the program is live until it is dropped.
@@ -109,7 +171,9 @@ impl Program<'_> {
         unsafe {
             size_of(self.api, self.handle, &raw mut size)?;
             let mut bytes = vec![0u8; size];
-            fetch(self.api, self.handle, bytes.as_mut_ptr().cast())?;
+            if size > 0 {
+                fetch(self.api, self.handle, bytes.as_mut_ptr().cast())?;
+            }
             Ok(bytes)
         }
     }

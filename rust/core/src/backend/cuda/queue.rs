@@ -2,9 +2,9 @@
 
 use super::driver::unless;
 use super::gpu::{Gpu, Shared};
-use super::{blas, cublas, elementwise, small_gemm};
-use crate::Result;
+use super::{blas, cublas, elementwise, module, small_gemm, texture};
 use crate::backend::{EventPurpose, Op, Queue, Routine, Signal, concrete};
+use crate::{Kind, Result};
 use cudarc::cublas::sys::cublasContext;
 use cudarc::driver::sys::CUresult::CUDA_ERROR_NOT_READY;
 use cudarc::driver::sys::{CUevent, CUevent_flags, CUstream, CUstream_flags};
@@ -30,7 +30,9 @@ impl CudaQueue {
 
     /// cuBLAS reports a lost context as a failure of its own, so the driver is asked for the real cause.
     fn true_cause<T>(&self, result: Result<T>) -> Result<T> {
-        result.map_err(|error| self.is_idle().err().unwrap_or(error))
+        result.map_err(|error| {
+            self.is_idle().err().filter(|cause| cause.kind() == Kind::Fatal).unwrap_or(error)
+        })
     }
 }
 
@@ -50,6 +52,11 @@ impl Queue for CudaQueue {
                 Op::Copy { to, from, bytes } => Ok(driver.cuMemcpyAsync(to, from, bytes as usize, stream)?),
                 Op::Fill { to, bits } => elementwise::fill(gpu, stream, to, bits),
                 Op::Convert { to, from } => elementwise::convert(gpu, stream, to, from),
+                Op::Launch(ref launch) => module::launch(driver, stream, launch),
+                Op::CopyTexels { array, address, extents, into_array } => {
+                    texture::copy(driver, stream, array, address, extents, into_array)
+                }
+                Op::Replay(graph) => Ok(driver.cuGraphLaunch(graph as _, stream)?),
                 Op::Blas(Routine::Gemm { alpha, a, b, beta, c }) if small_gemm::suits(gpu, &a, &c) => {
                     small_gemm::run(gpu, stream, alpha, a, b, beta, c)
                 }
@@ -68,24 +75,23 @@ impl Queue for CudaQueue {
         })
     }
 
-    fn blas_workspace_bytes(&self) -> u64 {
-        // The sizes that NVIDIA recommends.
-        if self.gpu.properties.compute_capability.0 >= 9 { 32 << 20 } else { 4 << 20 }
+    unsafe fn set_workspace(&self, address: u64, bytes: u64) -> Result<()> {
+        let api = self.gpu.cuda.cublas()?;
+        // SAFETY: the stream and the handle are ours, and the caller vouches for the workspace.
+        self.true_cause(self.gpu.with(|_| unsafe {
+            if self.blas.load(Relaxed).is_null() {
+                self.blas.store(cublas::open(api, self.stream.0)?, Relaxed);
+            }
+            Ok(api.cublasSetWorkspace_v2(self.blas.load(Relaxed), address as *mut _, bytes as usize)?)
+        }))
     }
 
-    unsafe fn set_blas_workspace(&self, address: Option<u64>) -> Result<()> {
-        let (api, bytes) = (self.gpu.cuda.cublas()?, self.blas_workspace_bytes());
-        // SAFETY: the handle is ours, and the caller vouches for the workspace.
-        self.true_cause(self.gpu.with(|_| unsafe {
-            let old = self.blas.swap(null_mut(), Relaxed);
-            if !old.is_null() {
-                api.cublasDestroy_v2(old)?;
-            }
-            if let Some(address) = address {
-                self.blas.store(cublas::open(api, self.stream.0, address, bytes)?, Relaxed);
-            }
-            Ok(())
-        }))
+    fn release_workspace(&self) -> Result<()> {
+        let (api, handle) = (self.gpu.cuda.cublas()?, self.blas.swap(null_mut(), Relaxed));
+        // Destroying a handle waits for the whole context, which would spoil a capture.
+        let _no_capture = self.gpu.capturing.lock();
+        // SAFETY: the handle is ours.
+        self.true_cause(self.gpu.with(|_| Ok(unsafe { api.cublasDestroy_v2(handle) }?)))
     }
 
     fn record(&self, event: &dyn Signal) -> Result<()> {

@@ -82,15 +82,13 @@ public final class CudaArray extends NativeArray {
 
   /** Returns whether this is a constant, which refuses writes. */
   public boolean isReadOnly() {
-    checkOpen();
-    return Backstop.keeping(this, () -> Native.isReadOnly(handle));
+    return Native.isReadOnly(all());
   }
 
   /** Returns who frees the memory. */
   @SuppressWarnings("EnumOrdinal") // The native library numbers them in the same order.
   public Ownership ownership() {
-    checkOpen();
-    return Ownership.values()[Backstop.keeping(this, () -> Native.ownership(handle))];
+    return Ownership.values()[Native.ownership(all())];
   }
 
   /**

@@ -71,9 +71,35 @@ public final class CudaConstantHandler {
   private CudaArray get(Object values, DataType element, int length, DataType type) {
     long handle =
         Native.getConstantBuffer(stream.openId(), values, element.code(), length, type.code());
+    return constant(handle, type, length);
+  }
+
+  private CudaArray constant(long handle, DataType type, long length) {
     var constant = new CudaArray(stream, handle, type, length);
     Backstop.watch(constant, handle);
     return constant;
+  }
+
+  /**
+   * Returns the constant on this handler's device that has the type and the present contents of an
+   * array or a constant on any device. It waits for that array.
+   */
+  public CudaArray relocateConstantSpace(NativeArray array) {
+    return constant(
+        Native.relocateConstantSpace(stream.openId(), array.all()), array.type(), array.length());
+  }
+
+  /**
+   * Puts an array's present contents in this device's constant space, and returns their raw address
+   * there, for a kernel or another library. Equal contents share one address, and any stream may
+   * read it at once. <b>Unchecked:</b> it must not be written, and is valid until the next {@link
+   * #purgeConstants}.
+   *
+   * @throws CudaOutOfMemoryException if the space is full. It takes 16 MiB between two purges, with
+   *     384 bytes of bookkeeping for each array.
+   */
+  public long moveToConstantSpace(NativeArray array) {
+    return Native.moveToConstantSpace(stream.openId(), array.all());
   }
 
   /** Returns the size of the cached constants. */
@@ -97,7 +123,10 @@ public final class CudaConstantHandler {
     Native.setCacheLimit(device().index, bytes);
   }
 
-  /** Empties the cache. The memory of each constant goes back to the pool once nobody holds it. */
+  /**
+   * Empties the cache and the constant space. The memory of each constant goes back to the pool
+   * once nobody holds it. If any address was given out, this first waits for the device's streams.
+   */
   public void purgeConstants() {
     Native.purgeConstants(device().index);
   }

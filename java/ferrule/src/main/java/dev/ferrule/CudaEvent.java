@@ -1,7 +1,7 @@
 package dev.ferrule;
 
 import java.time.Duration;
-import java.util.List;
+import java.util.Objects;
 
 /**
  * A fixed point in a stream, from {@link CudaStream#record}.
@@ -15,22 +15,19 @@ import java.util.List;
  * }
  * }</pre>
  */
-public final class CudaEvent implements AutoCloseable {
-  private final long handle;
-
+public final class CudaEvent extends CudaResource {
   CudaEvent(long handle) {
-    this.handle = handle;
-    Backstop.watch(this, handle);
+    super(handle);
   }
 
   /** Returns whether the stream has got here. */
   public boolean isDone() {
-    return Backstop.keeping(this, () -> Native.isDone(handle));
+    return Native.isDone(this);
   }
 
   /** Sleeps until the stream has got here. */
   public void synchronize() {
-    Backstop.keeping(this, () -> Native.synchronizeEvent(handle));
+    Native.synchronizeEvent(this);
   }
 
   /**
@@ -39,17 +36,6 @@ public final class CudaEvent implements AutoCloseable {
    * @throws IllegalArgumentException if they are of two devices
    */
   public Duration elapsedSince(CudaEvent start) {
-    return Duration.ofNanos(
-        Backstop.keeping(List.of(this, start), () -> Native.elapsedSince(handle, start.handle)));
-  }
-
-  void hold(long stream) {
-    Backstop.keeping(this, () -> Native.waitFor(stream, handle));
-  }
-
-  /** Frees the event. Streams that already wait for it still do. */
-  @Override
-  public void close() {
-    Native.close(handle);
+    return Duration.ofNanos(Native.elapsedSince(this, Objects.requireNonNull(start, "start")));
   }
 }

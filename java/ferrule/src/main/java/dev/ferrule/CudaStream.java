@@ -1,6 +1,7 @@
 package dev.ferrule;
 
 import java.util.ArrayDeque;
+import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
 
 /**
@@ -16,11 +17,11 @@ import java.util.concurrent.CompletableFuture;
  */
 public final class CudaStream implements AutoCloseable {
   /** Stays valid after closing, for the arrays that were made on this stream. */
-  final long id;
+  volatile long id;
 
   private final Device device;
 
-  /** 0 for a default stream. */
+  /** 0 for a stream that the caller does not own. */
   private final long handle;
 
   /** The futures that are not yet complete, in order. A thread serves it while it is not empty. */
@@ -61,7 +62,7 @@ public final class CudaStream implements AutoCloseable {
    * shares arrays needs no such call.
    */
   public void waitFor(CudaEvent event) {
-    event.hold(openId());
+    Native.waitFor(openId(), Objects.requireNonNull(event, "event"));
   }
 
   /**
@@ -116,8 +117,16 @@ public final class CudaStream implements AutoCloseable {
    */
   @Override
   public void close() {
-    closed = handle != 0;
-    Native.close(handle);
+    if (handle != 0) {
+      closed = true;
+      Native.close(handle);
+    }
+  }
+
+  /** Closes a recording stream, and sends what was made on it to a real one. */
+  void endRecording(CudaStream successor) {
+    closed = true;
+    id = successor.id;
   }
 
   long openId() {
@@ -129,6 +138,10 @@ public final class CudaStream implements AutoCloseable {
 
   @Override
   public String toString() {
-    return "CudaStream[" + device + ", " + (handle == 0 ? "default" : closed ? "closed" : id) + "]";
+    return "CudaStream["
+        + device
+        + ", "
+        + (closed ? "closed" : id >> 32 != 0 ? "recording" : handle == 0 ? "default" : id)
+        + "]";
   }
 }

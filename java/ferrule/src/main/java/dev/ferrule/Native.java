@@ -64,13 +64,13 @@ final class Native {
 
   static native long record(long stream);
 
-  static native void waitFor(long stream, long event);
+  static native void waitFor(long stream, CudaResource event);
 
-  static native boolean isDone(long event);
+  static native boolean isDone(CudaResource event);
 
-  static native void synchronizeEvent(long event);
+  static native void synchronizeEvent(CudaResource event);
 
-  static native long elapsedSince(long end, long start);
+  static native long elapsedSince(CudaResource end, CudaResource start);
 
   // Memory
 
@@ -83,18 +83,18 @@ final class Native {
 
   static native void freeAddress(int device, long address);
 
-  static native int ownership(long array);
+  static native int ownership(View array);
 
-  static native boolean isReadOnly(long array);
+  static native boolean isReadOnly(View array);
 
   static native long address(View array);
 
   /** Returns a second handle to the same memory. */
-  static native long retain(long array);
+  static native long retain(View array);
 
   static native ByteBuffer window(View array);
 
-  static native void synchronizeArray(long array);
+  static native void synchronizeArray(View array);
 
   static native long[] stats(int device, boolean pinned);
 
@@ -142,9 +142,67 @@ final class Native {
   static native long getConstantBuffer(
       long stream, Object values, int element, long length, int type);
 
+  static native long moveToConstantSpace(long stream, View array);
+
+  static native long relocateConstantSpace(long stream, View array);
+
   static native long[] constantStats(int device);
 
   static native void setCacheLimit(int device, long bytes);
 
   static native void purgeConstants(int device);
+
+  // Kernels
+
+  static native byte[] compile(long capability, String source, String[] options);
+
+  static native long[] compilerStats();
+
+  static native long compileModule(long stream, String source, String[] options);
+
+  static native long load(long stream, byte[] code);
+
+  static native long kernel(CudaResource module, String name);
+
+  static native void setConstant(long stream, CudaResource module, String name, View values);
+
+  static native void launch(
+      long stream,
+      CudaResource kernel,
+      long gridX,
+      long gridY,
+      long gridZ,
+      long blockX,
+      long blockY,
+      long blockZ,
+      long sharedBytes,
+      long[] arguments);
+
+  static native long elementwise(long stream, String expression, String[] inputs);
+
+  static native void apply(long stream, CudaResource kernel, View output, long[] inputs);
+
+  // Textures
+
+  static native long bindLinear(long stream, View array, long channels, int sampling);
+
+  static native long bindPitched(long stream, View image, long channels, int sampling);
+
+  static native long bind(long stream, CudaResource array, int sampling);
+
+  static native long pitchedColumns(int device, int type, long columns);
+
+  static native long newArray(
+      long stream, int type, long channels, long dimensions, long width, long height, long depth);
+
+  static native void copyTexels(long stream, CudaResource array, View packed, boolean intoArray);
+
+  // Graphs
+
+  /** Returns a handle that stands in for a stream. */
+  static native long startRecording(long stream);
+
+  static native long recordGraph(long recorder);
+
+  static native void replay(long stream, CudaResource graph);
 }

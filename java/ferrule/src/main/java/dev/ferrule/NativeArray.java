@@ -135,8 +135,7 @@ public abstract sealed class NativeArray extends HostCopies implements AutoClose
 
   /** Waits for all the queued work that reads or writes this memory, on whichever stream. */
   public final void synchronize() {
-    checkOpen();
-    Backstop.keeping(this, () -> Native.synchronizeArray(handle));
+    Native.synchronizeArray(all());
   }
 
   /**
@@ -190,10 +189,8 @@ public abstract sealed class NativeArray extends HostCopies implements AutoClose
     try {
       values = slice(0, Math.min(length, SHOWN)).values();
       values = length > SHOWN ? values.replace("]", ", ...]") : values;
-    } catch (IllegalStateException e) {
-      values = "closed";
-    } catch (CudaException e) {
-      values = "unreadable";
+    } catch (IllegalStateException | CudaException e) {
+      values = isClosed() ? "closed" : "unreadable";
     }
     return getClass().getSimpleName()
         + "("

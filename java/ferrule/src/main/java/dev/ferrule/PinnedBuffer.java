@@ -41,7 +41,7 @@ public final class PinnedBuffer extends NativeArray {
    */
   public ByteBuffer window() {
     VectorView all = all();
-    long keeper = Native.retain(handle);
+    long keeper = Native.retain(all);
     try {
       ByteBuffer window = Native.window(all);
       Backstop.watch(window, keeper);

@@ -40,7 +40,11 @@ public record Child(int exitCode, String output) {
   static Child run(Class<?> main, String... options) throws IOException, InterruptedException {
     return run(
         main,
-        Map.of("FERRULE_DEVICE", CudaRuntime.getInstance().defaultDevice().toString()),
+        Map.of(
+            "FERRULE_DEVICE",
+            CudaRuntime.getInstance().defaultDevice().toString(),
+            "FERRULE_CUDA_PATH",
+            Settings.text("ferrule.cuda.path").orElse("")),
         options);
   }
 

@@ -17,6 +17,7 @@ import static org.junit.jupiter.api.Assertions.assertTrue;
 import java.util.List;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.stream.IntStream;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.function.Executable;
@@ -182,6 +183,64 @@ class ConstantTest extends DeviceFixture {
     scope.zeros(INT8, 30 * MIB);
     assertEquals(0, constants.getCachedBytes());
     assertArrayEquals(new int[] {5}, kept.toIntArray());
+  }
+
+  @Test
+  void smallConstantsArePackedTogether() {
+    var pages =
+        IntStream.range(0, 100)
+            .mapToLong(
+                i -> held(constants.getConstantBuffer(new int[] {i}, INT32)).rawAddress() / 512);
+    assertTrue(
+        pages.distinct().count() <= 10, "ordinary arrays would take 100 blocks of 512 bytes");
+  }
+
+  @Test
+  void aMovedArraysAddressKeepsItsContentsThroughEvictionUntilThePurge() {
+    CudaArray array = scope.upload(new int[] {1, 2, 3});
+    long address = constants.moveToConstantSpace(array);
+    assertEquals(address, constants.moveToConstantSpace(array));
+    array.fill(9);
+    assertTrue(address != constants.moveToConstantSpace(array));
+    constants.setCacheLimit(0);
+    memory.trim();
+    held(constants.getConstantBuffer(new int[] {4, 5, 6}, INT32));
+    assertArrayEquals(new int[] {1, 2, 3}, scope.wrapBorrowed(address, INT32, 3).toIntArray());
+  }
+
+  @Test
+  void aFullConstantSpaceThrowsUntilItIsPurged() {
+    CudaArray array = scope.uninitialized(INT8, 5 * MIB);
+    for (int value = 0; value < 3; value++) {
+      array.fill(value);
+      constants.moveToConstantSpace(array);
+    }
+    array.fill(3);
+    assertRefused(
+        CudaOutOfMemoryException.class,
+        () -> constants.moveToConstantSpace(array),
+        "constant space",
+        "16777216");
+    constants.purgeConstants();
+    assertEquals(
+        3, scope.wrapBorrowed(constants.moveToConstantSpace(array), INT8, 1).toByteArray()[0]);
+    assertRefused(
+        CudaOutOfMemoryException.class,
+        () -> constants.moveToConstantSpace(scope.uninitialized(INT8, 17 * MIB)));
+  }
+
+  @Test
+  void relocatingGivesTheSameConstantOnThisDevice() {
+    float[] values = {1.5f, -2};
+    CudaArray elsewhere =
+        held(new CudaConstantHandler(runtime.cpu()).getConstantBuffer(values, FLOAT16));
+    CudaArray here = held(constants.relocateConstantSpace(elsewhere));
+    assertEquals(
+        List.of(device, FLOAT16, true), List.of(here.device(), here.type(), here.isReadOnly()));
+    assertArrayEquals(values, here.toFloatArray());
+    assertEquals(
+        here.rawAddress(), held(constants.getConstantBuffer(values, FLOAT16)).rawAddress());
+    assertEquals(here.rawAddress(), held(constants.relocateConstantSpace(here)).rawAddress());
   }
 
   @Test

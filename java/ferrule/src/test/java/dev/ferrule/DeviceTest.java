@@ -78,7 +78,8 @@ class DeviceTest extends DeviceFixture {
   void theDiagnosisNamesEachPart() {
     Diagnosis diagnosis = runtime.diagnose();
     assertEquals(runtime.gpuCount() > 0, diagnosis.gpuUsable(), diagnosis::report);
-    for (String part : new String[] {"library", "cpu", "driver", "cuBLAS", "default   " + device}) {
+    for (String part :
+        new String[] {"library", "cpu", "driver", "cuBLAS", "NVRTC", "default   " + device}) {
       assertTrue(diagnosis.report().contains(part), diagnosis::report);
     }
   }

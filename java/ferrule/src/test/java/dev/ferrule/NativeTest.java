@@ -50,7 +50,7 @@ class NativeTest extends DeviceFixture {
   void inventedHandlesAreRefused() {
     for (long handle : new long[] {0, -1, 1, Long.MAX_VALUE, Long.MIN_VALUE, 12345L << 40}) {
       assertFalse(Native.close(handle));
-      assertRefused(IllegalStateException.class, () -> Native.isReadOnly(handle), "closed");
+      assertRefused(IllegalStateException.class, () -> Native.release(handle), "closed");
     }
   }
 }

@@ -1,11 +1,8 @@
 package dev.ferrule.benchmarks;
 
-import static org.bytedeco.cuda.global.cudart.cudaMemcpyAsync;
-import static org.bytedeco.cuda.global.cudart.cudaMemcpyDeviceToDevice;
 
 import dev.ferrule.DataType;
 import dev.ferrule.MatrixView;
-import org.bytedeco.javacpp.Pointer;
 import org.openjdk.jmh.annotations.Benchmark;
 import org.openjdk.jmh.annotations.Param;
 import org.openjdk.jmh.annotations.Setup;
@@ -22,18 +19,14 @@ public class Convert extends GpuBenchmark {
 
   private MatrixView from;
   private MatrixView to;
-  private Pointer peerFrom;
-  private Pointer peerTo;
-  private long bytes;
+  private Runnable copy;
 
   @Setup
   public void allocate() {
     from = Inputs.array(scope, DataType.FLOAT32, SIDE * SIDE).matrix(SIDE, SIDE);
     from = transposing ? from.transpose() : from;
     to = scope.uninitialized(type, SIDE * SIDE).matrix(SIDE, SIDE);
-    bytes = (4L + type.bytes()) * SIDE * SIDE / 2;
-    peerFrom = peer.copyOf(Inputs.array(scope, DataType.FLOAT64, SIDE * SIDE));
-    peerTo = peer.device(bytes);
+    copy = peer.copier(scope, (4L + type.bytes()) * SIDE * SIDE);
   }
 
   @Benchmark
@@ -44,7 +37,6 @@ public class Convert extends GpuBenchmark {
 
   @Benchmark
   public void peerCopy() {
-    Peer.check(cudaMemcpyAsync(peerTo, peerFrom, bytes, cudaMemcpyDeviceToDevice, Peer.STREAM));
-    Peer.synchronize();
+    copy.run();
   }
 }

@@ -18,6 +18,8 @@ import static org.bytedeco.cuda.global.cudart.cudaStreamNonBlocking;
 import static org.bytedeco.cuda.global.cudart.cudaStreamSynchronize;
 
 import dev.ferrule.CudaArray;
+import dev.ferrule.DataType;
+import dev.ferrule.MemoryScope;
 import java.util.ArrayList;
 import java.util.List;
 import org.bytedeco.cuda.cublas.cublasContext;
@@ -81,6 +83,18 @@ final class Peer implements AutoCloseable {
             copy, Inputs.pointerTo(array), array.bytes(), cudaMemcpyDeviceToDevice, STREAM));
     synchronize();
     return copy;
+  }
+
+  /**
+   * Returns a copy of random data, and the wait for it, that reads and writes so many bytes in all.
+   */
+  Runnable copier(MemoryScope scope, long traffic) {
+    Pointer from = copyOf(Inputs.array(scope, DataType.FLOAT64, Math.max(64 << 20, traffic / 16)));
+    Pointer to = device(traffic / 2);
+    return () -> {
+      check(cudaMemcpyAsync(to, from, traffic / 2, cudaMemcpyDeviceToDevice, STREAM));
+      synchronize();
+    };
   }
 
   Pointer pinned(long bytes) {

@@ -8,6 +8,8 @@ import java.util.Map;
  * One line of the table.
  *
  * @param target the least that the peer's time over ours should be, or 0 if there is no target
+ * @param threads how many run at once; if negative, the other side is Ferrule on one thread, and
+ *     the ratio is of throughputs
  */
 record Row(
     String name, double target, Class<?> benchmark, int threads, Map<String, Object> parameters) {
@@ -22,6 +24,7 @@ record Row(
     List<Row> rows = new ArrayList<>();
     addAllocation(rows);
     addTransfers(rows);
+    addConstantsAndKernels(rows);
     addBlas(rows);
     return rows;
   }
@@ -80,6 +83,44 @@ record Row(
             0,
             Convert.class,
             Map.of("type", "FLOAT32", "transposing", true)));
+  }
+
+  private static void addConstantsAndKernels(List<Row> rows) {
+    rows.add(of("constant hit, against an upload", 50, Constants.Hit.class, Map.of()));
+    rows.add(
+        new Row("constant hits on 8 threads, against 1", 5, Constants.Hit.class, -8, Map.of()));
+    rows.add(of("constant miss, against an upload", 1, Constants.Miss.class, Map.of()));
+    for (String form :
+        List.of(
+            "FLOAT32 67108864 0", "FLOAT16 67108864 0", "FLOAT32 67108864 1", "FLOAT32 1024 0")) {
+      String[] words = form.split(" ", -1);
+      String name =
+          "elementwise "
+              + words[0]
+              + " "
+              + words[1]
+              + (words[2].equals("0") ? "" : " misaligned")
+              + ", against a copy";
+      rows.add(
+          of(
+              name,
+              words[1].equals("1024") ? 0 : 0.9,
+              Elementwise.class,
+              Map.of("type", words[0], "length", words[1], "offset", words[2])));
+    }
+    rows.add(of("graph of 20 gemms of 64, against plain calls", 2.5, Replay.class, Map.of()));
+    rows.add(
+        of(
+            "graph of 20 gemms of 64, against a graph",
+            1,
+            Replay.class,
+            Map.of("peerHasGraph", true)));
+    rows.add(
+        of(
+            "graph of 20 gemms of 230, against a graph",
+            0,
+            Replay.class,
+            Map.of("peerHasGraph", true, "size", 230)));
   }
 
   private static void addBlas(List<Row> rows) {

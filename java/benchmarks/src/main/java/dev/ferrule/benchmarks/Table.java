@@ -74,10 +74,13 @@ public final class Table {
         "%n| %s |%n|---|%s%n", String.join(" | ", columns), "--:|".repeat(columns.length - 1));
   }
 
-  private static String measure(Row row) throws RunnerException {
+  /** For each of the row's methods that match, the time of one call in each iteration. */
+  private static Map<String, List<Double>> time(Row row, String methods, int threads)
+      throws RunnerException {
     Map<String, List<Double>> nanos = new TreeMap<>();
     for (int round = 0; round < ROUNDS; round++) {
-      for (RunResult result : new Runner(options(row, round == 0 ? 4 : 2).build()).run()) {
+      for (RunResult result :
+          new Runner(options(row, methods, round == 0 ? 4 : 2).threads(threads).build()).run()) {
         String name = result.getParams().getBenchmark();
         List<Double> scores =
             nanos.computeIfAbsent(
@@ -87,20 +90,29 @@ public final class Table {
         }
       }
     }
-    double ours = quickest(nanos, "ferrule");
-    double theirs = quickest(nanos, "peer");
+    return nanos;
+  }
+
+  private static String measure(Row row) throws RunnerException {
+    boolean scaling = row.threads() < 0;
+    Map<String, List<Double>> nanos =
+        time(row, scaling ? "ferrule" : "\\w+", Math.abs(row.threads()));
+    double ours = quickest(nanos, "ferrule") / (scaling ? -row.threads() : 1);
+    double theirs =
+        scaling ? quickest(time(row, "ferrule", 1), "ferrule") : quickest(nanos, "peer");
     String target =
         row.target() == 0 ? "" : row.target() + (theirs / ours < row.target() ? "x MISSED" : "x");
     return "| %s | %s | %s | %.2fx | %s |"
-        .formatted(row.name(), time(ours), time(theirs), theirs / ours, target.replace(".0x", "x"));
+        .formatted(
+            row.name(), format(ours), format(theirs), theirs / ours, target.replace(".0x", "x"));
   }
 
-  private static ChainedOptionsBuilder options(Row row, int warmUps) {
+  private static ChainedOptionsBuilder options(Row row, String methods, int warmUps) {
     ChainedOptionsBuilder options =
         new OptionsBuilder()
-            .include("^" + Pattern.quote(row.benchmark().getCanonicalName()) + "\\.\\w+$")
+            .include(
+                "^" + Pattern.quote(row.benchmark().getCanonicalName()) + "\\." + methods + "$")
             .forks(0)
-            .threads(row.threads())
             .mode(Mode.AverageTime)
             .timeUnit(TimeUnit.NANOSECONDS)
             .warmupIterations(warmUps)
@@ -123,7 +135,7 @@ public final class Table {
     return (values.get((values.size() - 1) / 2) + values.get(values.size() / 2)) / 2;
   }
 
-  private static String time(double nanos) {
+  private static String format(double nanos) {
     return nanos < 1e3
         ? "%.0f ns".formatted(nanos)
         : nanos < 1e6 ? "%.2f us".formatted(nanos / 1e3) : "%.2f ms".formatted(nanos / 1e6);

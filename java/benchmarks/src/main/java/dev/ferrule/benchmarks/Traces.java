@@ -94,22 +94,21 @@ record Traces(String name, int[][] model, int mostRows, int atOnce, int weights)
           return figure.get();
         };
     var us =
-        new Replay(
-            new Side(ours, memory.stream()::synchronize, () -> memory.stats().reservedBytes()));
-    var them = new Replay(new Side(theirs, Peer::synchronize, peerReserved));
+        new Run(new Side(ours, memory.stream()::synchronize, () -> memory.stats().reservedBytes()));
+    var them = new Run(new Side(theirs, Peer::synchronize, peerReserved));
     String ourRun = us.run(this);
     long peak = us.peakLive >> 20;
     return "| %s | %d MiB | %d MiB | %s | %s |"
         .formatted(name, peak, peak * 115 / 100 + 32, ourRun, them.run(this));
   }
 
-  private static final class Replay {
+  private static final class Run {
     private final Side side;
     private long live;
     private long peakLive;
     private long peakReserved;
 
-    Replay(Side side) {
+    Run(Side side) {
       this.side = side;
     }
 

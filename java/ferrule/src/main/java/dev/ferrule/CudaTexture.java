@@ -1,0 +1,12 @@
+package dev.ferrule;
+
+/**
+ * A {@code cudaTextureObject_t} to pass to a kernel, from {@link CudaTextures}. It keeps its memory
+ * alive, even past that array's closing, and sees the writes that were queued before each launch.
+ * Closing unbinds it.
+ */
+public final class CudaTexture extends CudaResource {
+  CudaTexture(long handle) {
+    super(handle);
+  }
+}

@@ -1,0 +1,50 @@
+//! The driver's objects that queued work may still need: modules, textures and graphs.
+//!
+//! Each is held by an empty buffer, so streams order its uses and graphs keep it as they do memory. When that
+//! buffer goes, the object waits here for its work, so that closing never has to.
+
+use super::buffer::Backing;
+use super::{Buffer, Space};
+use crate::backend::Object;
+use crate::element::DataType;
+use crate::stream::{Mark, Marks, Stream, Usage};
+use crate::{Arc, Result};
+use parking_lot::Mutex;
+
+#[derive(Default)]
+pub struct Retired(Mutex<Vec<(Marks, Box<dyn Object>)>>);
+
+impl Retired {
+    pub fn add(&self, marks: &[Mark], object: Box<dyn Object>) {
+        self.0.lock().push((Marks::from_slice(marks), object));
+        // A question fails only on a lost device, where nothing can be destroyed either.
+        let _ = self.destroy_after(|mark| mark.stream.poll());
+    }
+
+    /// Destroys each object whose work is done once `learn` has been called on it.
+    pub fn destroy_after(&self, learn: impl Fn(&Mark) -> Result<()>) -> Result<()> {
+        let pending = Mark::last_of_each_stream(self.0.lock().iter().flat_map(|(marks, _)| marks));
+        pending.iter().try_for_each(learn)?;
+        let done: Vec<_> =
+            self.0.lock().extract_if(.., |(marks, _)| marks.iter().all(Mark::is_done)).collect();
+        // Destroying can take long, so it is done outside the lock.
+        drop(done);
+        Ok(())
+    }
+}
+
+impl Buffer {
+    /// An empty buffer whose uses are the object's. Its address is the driver's name for the object.
+    pub(crate) fn standing_for(stream: &'static Stream, object: Box<dyn Object>) -> Arc<Self> {
+        Arc::new(Self {
+            device: stream.device(),
+            space: Space::Device,
+            address: object.raw(),
+            dtype: DataType::Uint8,
+            length: 0,
+            read_only: false,
+            usage: Usage::after(Mark { stream, tick: 0 }),
+            backing: Backing::Object(Some(object)),
+        })
+    }
+}
