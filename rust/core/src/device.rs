@@ -114,11 +114,6 @@ impl Device {
         self.checked(|| self.backend.make_current())
     }
 
-    /// Whether this GPU's context is current on the calling thread.
-    pub fn is_current(&self) -> Result<bool> {
-        self.backend.is_current()
-    }
-
     /// Waits for pending frees and gives all idle memory back to the system.
     pub fn trim(&self) -> Result<()> {
         self.release_idle(true)
@@ -130,7 +125,8 @@ impl Device {
             let closed = self.closed_streams.lock().clone();
             closed.into_iter().try_for_each(Stream::release_workspace)?;
             self.constants.get().map_or(Ok(()), Constants::trim)?;
-            self.memory.trim(pinned_too)
+            self.memory.trim(pinned_too)?;
+            self.check_health()
         })
     }
 
@@ -157,7 +153,8 @@ impl Device {
     pub(crate) fn checked<T>(&self, call: impl FnOnce() -> Result<T>) -> Result<T> {
         self.check_health()?;
         call().map_err(|error| match error.kind() {
-            Kind::Fatal => self.lost(self.fault.get_or_init(|| error.to_string())),
+            // One that is already explained may be another device's, whose stream this one had to wait for.
+            Kind::Fatal if !error.is_explained() => self.lost(self.fault.get_or_init(|| error.to_string())),
             _ => error,
         })
     }
@@ -167,8 +164,12 @@ impl Device {
         self.fault.get().map_or(Ok(()), |cause| Err(self.lost(cause)))
     }
 
+    pub(crate) fn is_lost(&self) -> bool {
+        self.fault.get().is_some()
+    }
+
     fn lost(&self, cause: &str) -> crate::Error {
-        error!(Fatal, "{self} is unusable until the process restarts, after this error: {cause}")
+        error!(Fatal, "{self} is unusable until the process restarts, after this error: {cause}").explained()
     }
 
     pub(crate) fn backend(&self) -> &'static dyn Backend {

@@ -3,7 +3,7 @@
 use crate::array::{self, Slice, Types, View};
 use crate::device::Device;
 use crate::element::{DataType, Scalar};
-use crate::memory::{Buffer, Space};
+use crate::memory::{Buffer, Ready};
 use crate::runtime::Runtime;
 use crate::{Result, blas};
 
@@ -78,6 +78,6 @@ pub fn warm_up(device: &'static Device) -> Result<()> {
         );
     }
     // The first slab of the user's pool, unless the limit allows none.
-    let first = Buffer::take(&device.memory().device, stream, Space::Device, DataType::Uint8, 1);
+    let first = Buffer::take(&device.memory().device, stream, Ready::InStreamOrder, DataType::Uint8, 1);
     if crate::error::ran_out(&first) { Ok(()) } else { first.map(drop) }
 }

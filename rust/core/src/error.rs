@@ -23,8 +23,16 @@ pub enum Kind {
 
 /// A failure, with a message that gives the cause and the numbers.
 #[derive(Clone, Debug, thiserror::Error)]
-#[error("{}", .0.1)]
-pub struct Error(Box<(Kind, String)>);
+#[error("{}", .0.message)]
+pub struct Error(Box<Details>);
+
+#[derive(Clone, Debug)]
+struct Details {
+    kind: Kind,
+    message: String,
+    /// Whether a fatal error already names the device that was lost.
+    explained: bool,
+}
 
 /// The result of anything that can fail.
 pub type Result<T> = std::result::Result<T, Error>;
@@ -33,12 +41,21 @@ impl Error {
     /// An error of the given kind.
     #[cold]
     pub fn new(kind: Kind, message: String) -> Self {
-        Self(Box::new((kind, message)))
+        Self(Box::new(Details { kind, message, explained: false }))
     }
 
     /// What sort of failure this is.
     pub fn kind(&self) -> Kind {
-        self.0.0
+        self.0.kind
+    }
+
+    pub(crate) fn explained(mut self) -> Self {
+        self.0.explained = true;
+        self
+    }
+
+    pub(crate) fn is_explained(&self) -> bool {
+        self.0.explained
     }
 }
 

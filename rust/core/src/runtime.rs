@@ -111,14 +111,11 @@ impl Runtime {
         device.get_or_try_init(|| Ok(Device::open(format!("gpu:{index}"), cuda.open(*ordinal)?))).copied()
     }
 
-    /// The GPU whose context is current on this thread, if it is one that we have opened.
+    /// The GPU whose context is current on this thread, if it is one that we may use.
     pub fn current_gpu(&'static self) -> Result<Option<usize>> {
-        for (index, (_, device)) in self.gpus()?.chosen.iter().enumerate() {
-            if device.get().map_or(Ok(false), |device| device.is_current())? {
-                return Ok(Some(index));
-            }
-        }
-        Ok(None)
+        let Gpus { discovery, chosen } = self.gpus()?;
+        let current = discovery.cuda().map_or(Ok(None), Cuda::current)?;
+        Ok(chosen.iter().position(|(ordinal, _)| Some(*ordinal) == current))
     }
 
     /// The index of the default GPU, or `None` if the default device is the CPU.

@@ -97,6 +97,14 @@ impl HostMemory for JavaData {
         Ok(())
     }
 
+    fn address(&self) -> Option<u64> {
+        // SAFETY: this is called on the caller's thread, and the field holds a direct buffer or null.
+        unsafe {
+            let buffer = raw!(self.caller, GetObjectField, self.object, members().host_buffer);
+            (!buffer.is_null()).then(|| raw!(self.caller, GetDirectBufferAddress, buffer) as u64)
+        }
+    }
+
     fn share(&self) -> bool {
         // SAFETY: this is called on the caller's thread.
         unsafe { Global::new(self.caller, self.object) }.map(|global| self.shared.set(global)).is_ok()

@@ -35,6 +35,7 @@ pub struct Members {
     /// The handle of a `CudaResource`.
     pub resource: jfieldID,
     pub host_array: jfieldID,
+    pub host_buffer: jfieldID,
     pub host_copy: jmethodID,
     pub run: jmethodID,
 }
@@ -86,6 +87,7 @@ pub unsafe fn load(vm: *mut sys::JavaVM, natives: Vec<Native>) -> Result<()> {
             host: [of_host(c"element")?, of_host(c"bytes")?, of_host(c"arrayOffset")?],
             resource: field(class(c"dev/ferrule/CudaResource")?, c"handle", c"J")?,
             host_array: field(host, c"array", c"Ljava/lang/Object;")?,
+            host_buffer: field(host, c"direct", c"Ljava/nio/Buffer;")?,
             host_copy: method(host, c"copy", c"(ZJJJJJ)Z")?,
             run: method(class(c"java/lang/Runnable")?, c"run", c"()V")?,
         };
@@ -135,28 +137,24 @@ impl Jni {
         match unsafe { EnvUnowned::from_raw(self.0) }.with_env_no_catch(call).into_outcome() {
             Outcome::Ok(value) => Ok(value),
             Outcome::Err(error) => {
-                self.check().and(Err(error!(Backend, "a call into the JVM failed: {error}")))
+                // SAFETY: the call is allowed at any time.
+                unsafe { raw!(self, ExceptionClear) };
+                Err(match error {
+                    jni::errors::Error::CaughtJavaException { name, msg, .. } => {
+                        error!(Backend, "Java threw {name}: {msg}")
+                    }
+                    error => error!(Backend, "a call into the JVM failed: {error}"),
+                })
             }
             Outcome::Panic(panic) => std::panic::resume_unwind(panic),
         }
     }
 
-    /// Turns a pending exception into an error. Our Java code catches its own, so it is the JVM's: no memory, or
-    /// no stack.
+    /// Turns a pending exception into an error. Our Java code catches its own, so it is one of the JVM's: no
+    /// memory, no stack, or a fault in a mapped file.
     pub fn check(self) -> Result<()> {
-        // SAFETY: both calls are allowed at any time.
-        unsafe {
-            let threw = raw!(self, ExceptionCheck);
-            if threw {
-                raw!(self, ExceptionClear);
-            }
-            ensure!(
-                !threw,
-                Backend,
-                "the JVM could not run a call from Ferrule: its heap or this thread's stack is full"
-            );
-        }
-        Ok(())
+        // SAFETY: the call is allowed at any time.
+        if unsafe { raw!(self, ExceptionCheck) } { self.checked(|env| env.exception_catch()) } else { Ok(()) }
     }
 
     #[cold]

@@ -3,7 +3,7 @@
 //! Work that was not ordered therefore runs in the wrong order every time, and a slab that was released too early
 //! is a segmentation fault.
 
-use super::cpu::{Cpu, Immediate};
+use super::cpu::{Cpu, HostSlabs, Immediate};
 use super::{Backend, EventPurpose, Op, Properties, Queue, Signal, SlabSource, Space, concrete};
 use crate::{Error, Kind, Result};
 use parking_lot::Mutex;
@@ -25,7 +25,6 @@ pub struct Options {
 pub struct Delayed {
     options: Options,
     properties: Properties,
-    host: &'static Cpu,
     machine: &'static Machine,
     /// Device memory that is not free.
     pub used: AtomicU64,
@@ -92,11 +91,11 @@ impl Machine {
 
 impl Delayed {
     pub fn new(machine: &'static Machine, options: Options) -> &'static Self {
-        let host = Box::leak(Box::new(Cpu::new()));
+        let host = Cpu::new();
         let properties =
             Properties { is_gpu: true, total_memory: options.capacity, ..host.properties().clone() };
         let (used, event_calls, failure) = Default::default();
-        Box::leak(Box::new(Self { options, properties, host, machine, used, event_calls, failure }))
+        Box::leak(Box::new(Self { options, properties, machine, used, event_calls, failure }))
     }
 
     /// Makes one call fail, after `calls` more have succeeded.
@@ -140,7 +139,7 @@ impl Backend for Delayed {
         Box::new(Slabs {
             device: self,
             on_device: space == Space::Device,
-            host: self.host.slabs(space),
+            host: Box::new(HostSlabs::new(self.options.capacity)),
             aliased: Vec::new(),
         })
     }

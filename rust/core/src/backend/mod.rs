@@ -78,16 +78,12 @@ pub trait Backend: Any + Send + Sync {
     fn make_current(&self) -> Result<()> {
         Err(error!(Unsupported, "only a GPU has a context"))
     }
-
-    fn is_current(&self) -> Result<bool> {
-        Ok(false)
-    }
 }
 
 /// Where a pool gets its memory.
 pub trait SlabSource: Send {
     /// Reserves addresses at which to map slabs side by side. `None` if each slab is an allocation of its own.
-    /// Called once, before the first slab.
+    /// Called before the first slab, and again only if it gave a window and that has no room left.
     fn window(&mut self) -> Result<Option<Range<u64>>> {
         Ok(None)
     }

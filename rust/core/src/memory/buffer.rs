@@ -52,8 +52,11 @@ impl Buffer {
         length: u64,
     ) -> Result<Arc<Self>> {
         let device = stream.device();
-        let (pool, request) =
-            (device.memory().users_pool(space), request(stream, space, dtype.bytes(length)?, true));
+        let ready = if space == Space::Pinned { Ready::Now } else { Ready::InStreamOrder };
+        let (pool, request) = (
+            device.memory().users_pool(space),
+            Request { stream, bytes: dtype.bytes(length)?, ready, counted: true },
+        );
         device.check_health()?;
         let block = match pool.take(request) {
             Ok(block) => block,
@@ -66,9 +69,12 @@ impl Buffer {
     fn retry(pool: &Pool, request: Request, space: Space, error: Error) -> Result<Block> {
         let (device, mut first) = (request.stream.device(), Some(error));
         let attempt = || first.take().map_or_else(|| pool.take(request), Err);
-        // Nothing is worth waiting for or giving up if the request is larger than the whole limit.
-        let block =
-            if request.bytes > pool.limit() { device.checked(attempt) } else { device.with_relief(attempt) };
+        // Nothing is worth waiting for or giving up if the open arrays alone leave no room.
+        let block = if pool.stats().live + request.bytes > pool.limit() {
+            device.checked(attempt)
+        } else {
+            device.with_relief(attempt)
+        };
         block.map_err(|error| explain(error, device, space, request.bytes))
     }
 
@@ -80,19 +86,20 @@ impl Buffer {
         length: u64,
     ) -> Result<Arc<Self>> {
         let (device, bytes) = (stream.device(), dtype.bytes(length)?);
-        let buffer = device.with_relief(|| Self::take(pool, stream, Space::Device, dtype, length));
+        let buffer = device.with_relief(|| Self::take(pool, stream, Ready::InStreamOrder, dtype, length));
         buffer.map(Arc::new).map_err(|error| explain(error, device, Space::Device, bytes))
     }
 
-    /// One try at a buffer for our own use, which the host may touch at once if it is pinned.
+    /// One try at a buffer for our own use, which is pinned unless it is wanted in stream order.
     pub(crate) fn take(
         pool: &'static Pool,
         stream: &'static Stream,
-        space: Space,
+        ready: Ready,
         dtype: DataType,
         length: u64,
     ) -> Result<Self> {
-        let request = request(stream, space, dtype.bytes(length)?, false);
+        let request = Request { stream, bytes: dtype.bytes(length)?, ready, counted: false };
+        let space = if ready == Ready::InStreamOrder { Space::Device } else { Space::Pinned };
         Ok(Self::pooled(pool, request, space, dtype, length, pool.take(request)?))
     }
 
@@ -201,11 +208,6 @@ impl Drop for Buffer {
             Backing::Foreign(foreign) => foreign.delete_after(marks),
         }
     }
-}
-
-fn request(stream: &'static Stream, space: Space, bytes: u64, counted: bool) -> Request {
-    let ready = if space == Space::Pinned { Ready::Now } else { Ready::InStreamOrder };
-    Request { stream, bytes, ready, counted }
 }
 
 /// Adds the pool's figures to an out-of-memory error.

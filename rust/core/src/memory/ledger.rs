@@ -4,6 +4,7 @@
 //! that is charged never exceeds the peak or the limit, so an allocation on credit cannot either. One that would
 //! raise the total that far first calls all credit in.
 
+use super::lanes::Lanes;
 use crate::Result;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
@@ -19,13 +20,26 @@ pub struct Tab {
 }
 
 impl Tab {
-    pub fn plus(self, other: Self) -> Self {
-        Self {
-            credit: self.credit + other.credit,
-            allocations: self.allocations + other.allocations,
-            frees: self.frees + other.frees,
-            balance: self.balance.wrapping_add(other.balance),
-        }
+    #[inline]
+    pub fn note_taken(&mut self, bytes: u64, counted: bool) {
+        self.allocations += u64::from(counted);
+        self.balance = self.balance.wrapping_add_unsigned(bytes);
+    }
+
+    #[inline]
+    pub fn note_given(&mut self, bytes: u64, counted: Option<u64>) {
+        self.credit += counted.unwrap_or(0);
+        self.frees += u64::from(counted.is_some());
+        self.balance = self.balance.wrapping_sub_unsigned(bytes);
+    }
+
+    pub fn sum(tabs: &mut dyn Iterator<Item = &mut Self>) -> Self {
+        tabs.fold(Self::default(), |sum, tab| Self {
+            credit: sum.credit + tab.credit,
+            allocations: sum.allocations + tab.allocations,
+            frees: sum.frees + tab.frees,
+            balance: sum.balance.wrapping_add(tab.balance),
+        })
     }
 }
 
@@ -37,15 +51,23 @@ pub struct Ledger {
 }
 
 impl Ledger {
-    /// Charges `bytes` and returns the new total. `call_in` empties every tab's credit and returns the sum.
-    pub fn charge(&self, bytes: u64, limit: u64, call_in: impl FnOnce() -> u64) -> Result<u64> {
+    /// False while a lowered limit leaves too much charged: credit is no good then.
+    #[inline]
+    pub fn is_within(&self, limit: u64) -> bool {
+        self.charged.load(Relaxed) <= limit
+    }
+
+    /// Charges `bytes` and returns the new total.
+    pub fn charge(&self, bytes: u64, limit: u64, lanes: &Lanes) -> Result<u64> {
         let add_within = |ceiling: u64| {
             let add = |total: u64| Some(total + bytes).filter(|&total| total <= ceiling);
             self.charged.fetch_update(Relaxed, Relaxed, add).map(|before| before + bytes)
         };
         let charged = add_within(limit.min(self.peak())).or_else(|_| {
-            self.refund(call_in());
-            add_within(limit)
+            lanes.with_tabs(|tabs| {
+                self.refund(tabs.map(|tab| std::mem::take(&mut tab.credit)).sum());
+                add_within(limit)
+            })
         });
         charged.map_err(|_| error!(OutOfMemory, "the limit is reached"))
     }

@@ -3,6 +3,7 @@
 mod buffer;
 mod foreign;
 mod free_set;
+mod lanes;
 mod ledger;
 mod pool;
 mod retired;
@@ -36,6 +37,8 @@ pub struct Memory {
     pub(crate) internal: Pool,
     /// Pinned memory through which transfers pass.
     pub(crate) staging: Pool,
+    /// More of it, only for streams with no backlog, so that one stalled stream cannot hold it all.
+    pub(crate) spare_staging: Pool,
     pub(crate) retired: retired::Retired,
     /// Buffers that were given to callers as bare addresses.
     released: Mutex<HashMap<u64, Arc<Buffer>, foldhash::fast::FixedState>>,
@@ -69,7 +72,8 @@ impl Memory {
             device: pool(Space::Device, properties.total_memory),
             pinned: pool(Space::Pinned, crate::backend::cpu::host_memory()),
             internal: pool(Space::Device, properties.total_memory),
-            staging: pool(Space::Pinned, STAGING_LIMIT),
+            staging: pool(Space::Pinned, STAGING_LIMIT - SLAB),
+            spare_staging: pool(Space::Pinned, SLAB),
             retired: Default::default(),
             released: Mutex::default(),
         }
@@ -89,14 +93,14 @@ impl Memory {
     pub fn overhead(&self, space: Space) -> u64 {
         match space {
             Space::Device => self.internal.reserved(),
-            Space::Pinned => self.staging.reserved(),
+            Space::Pinned => self.staging.reserved() + self.spare_staging.reserved(),
         }
     }
 
     pub(crate) fn trim(&self, pinned_too: bool) -> Result<()> {
-        self.retired.destroy_after(crate::stream::Mark::wait)?;
-        let pools = [&self.device, &self.internal, &self.pinned, &self.staging];
-        pools[..if pinned_too { 4 } else { 2 }].iter().try_for_each(|pool| pool.trim())
+        self.retired.destroy_after(crate::stream::Mark::outlast)?;
+        let pools = [&self.device, &self.internal, &self.pinned, &self.staging, &self.spare_staging];
+        pools[..if pinned_too { pools.len() } else { 2 }].iter().try_for_each(|pool| pool.trim())
     }
 
     fn users_pool(&self, space: Space) -> &Pool {
@@ -110,10 +114,10 @@ impl Memory {
 /// Limits what `device` reserves for arrays and constants, and gives back what it can if it holds more.
 pub fn set_limit(device: &crate::device::Device, bytes: u64) -> Result<()> {
     device.check_health()?;
-    let (pool, granularity) = (&device.memory().device, device.properties().granularity);
+    let pool = &device.memory().device;
     pool.set_limit(bytes.min(device.properties().total_memory));
-    let over = || pool.reserved() > pool.limit().next_multiple_of(granularity);
-    let result = device.with_relief(|| if over() { Err(error!(OutOfMemory, "")) } else { Ok(()) });
+    let result =
+        device.with_relief(|| if pool.is_over_limit() { Err(error!(OutOfMemory, "")) } else { Ok(()) });
     // Open arrays may keep the pool over its limit. That is no error until the next allocation.
     if crate::error::ran_out(&result) { Ok(()) } else { result }
 }

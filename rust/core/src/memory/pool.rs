@@ -1,19 +1,18 @@
 //! The stream-ordered sub-allocator.
 //!
-//! A freed block may still have work queued on it. It goes to the *lane* of the stream that used it last, where
-//! that stream can take it again at once, under a lock of its own. Anyone else gets it from the *shared* set, to
-//! which blocks move when their work is done. A block that several streams were using waits in *deferred*.
-//!
-//! Locks are taken in the order shared, lane, deferred.
+//! A request is served from its own stream's lane if it can be. Otherwise it goes to the *shared* set of idle
+//! blocks, then collects what has become idle on other streams, then grows the pool, and last waits for pending
+//! frees. The shared lock is taken before any lane's.
 
 use super::Stats;
 use super::free_set::{Block, FreeSet};
+use super::lanes::Lanes;
 use super::ledger::{Ledger, Tab};
 use super::slabs::{Shortage, Sizes, Slabs};
+use crate::Result;
 use crate::backend::SlabSource;
 use crate::error::ran_out;
 use crate::stream::{Mark, Marks, Stream};
-use crate::{QuickLock, Result};
 use crossbeam_utils::CachePadded;
 use parking_lot::Mutex;
 use std::sync::atomic::AtomicU64;
@@ -27,28 +26,20 @@ pub enum Ready {
     InStreamOrder,
     /// At once, for the host.
     Now,
+    /// As `Now`, and it is better to fail than to wait for pending frees.
+    NowOrNever,
 }
 
 pub struct Pool {
-    alignment: u64,
-    /// By stream id.
-    lanes: boxcar::Vec<CachePadded<QuickLock<Lane>>>,
+    sizes: Sizes,
+    lanes: Lanes,
     shared: Mutex<Shared>,
-    deferred: Mutex<Vec<(Block, Marks)>>,
     ledger: CachePadded<Ledger>,
     limit: AtomicU64,
     /// These three are kept outside the lock so that reading them never waits.
     reserved: AtomicU64,
     peak_reserved: AtomicU64,
     grown: AtomicU64,
-}
-
-#[derive(Default)]
-struct Lane {
-    free: FreeSet,
-    /// The stream, once the lane has held a block.
-    stream: Option<&'static Stream>,
-    tab: Tab,
 }
 
 struct Shared {
@@ -69,43 +60,34 @@ impl Request {
     /// The last tick of the stream that the block may still be in use for.
     #[inline]
     fn by_tick(&self) -> u64 {
-        if self.ready == Ready::Now { self.stream.completed() } else { u64::MAX }
+        if self.ready == Ready::InStreamOrder { u64::MAX } else { self.stream.completed() }
     }
-}
 
-impl Lane {
-    #[inline]
-    fn note_taken(&mut self, block: &Block, counted: bool) {
-        self.tab.allocations += u64::from(counted);
-        self.tab.balance = self.tab.balance.wrapping_add_unsigned(block.bytes);
+    /// The smallest free block that is worth moving between sets for this request. A million crumbs would take
+    /// long to move and would not help.
+    fn least_useful(&self) -> u64 {
+        (self.bytes / 16).clamp(1, 64 << 10)
     }
 }
 
 impl Pool {
     pub fn new(source: Box<dyn SlabSource>, sizes: Sizes, limit: u64) -> Self {
-        Self {
-            alignment: sizes.alignment,
-            lanes: boxcar::Vec::new(),
-            shared: Mutex::new(Shared { free: FreeSet::default(), slabs: Slabs::new(source, sizes) }),
-            deferred: Mutex::default(),
-            ledger: CachePadded::default(),
-            limit: AtomicU64::new(limit),
-            reserved: AtomicU64::new(0),
-            peak_reserved: AtomicU64::new(0),
-            grown: AtomicU64::new(0),
-        }
+        let shared = Mutex::new(Shared { free: FreeSet::default(), slabs: Slabs::new(source, sizes) });
+        let (lanes, ledger, reserved, peak_reserved, grown) = Default::default();
+        Self { sizes, lanes, shared, ledger, limit: AtomicU64::new(limit), reserved, peak_reserved, grown }
     }
 
     /// Takes a block. Its `tick` is the one on the requesting stream after which it may be used.
     #[inline(always)]
     pub fn take(&self, request: Request) -> Result<Block> {
-        let mut lane = self.lane(request.stream).lock();
+        let mut lane = self.lanes.of(request.stream).lock();
         let charge = if request.counted { request.bytes } else { 0 };
         if lane.tab.credit >= charge
+            && self.ledger.is_within(self.limit())
             && let Some(block) = lane.free.take(self.padded(request.bytes), request.by_tick())
         {
             lane.tab.credit -= charge;
-            lane.note_taken(&block, request.counted);
+            lane.tab.note_taken(block.bytes, request.counted);
             return Ok(block);
         }
         drop(lane);
@@ -114,56 +96,47 @@ impl Pool {
 
     #[inline(never)]
     fn charge_and_take(&self, request: Request) -> Result<Block> {
-        let (lane, charge) = (self.lane(request.stream), if request.counted { request.bytes } else { 0 });
-        let total = if request.counted {
-            self.ledger.charge(charge, self.limit(), || self.call_in_credit())?
-        } else {
-            0
-        };
+        let (lane, charge) = (self.lanes.of(request.stream), if request.counted { request.bytes } else { 0 });
+        let total = if request.counted { self.ledger.charge(charge, self.limit(), &self.lanes)? } else { 0 };
         let request = Request { bytes: self.padded(request.bytes), ..request };
-        let own = lane.lock().free.take(request.bytes, request.by_tick());
-        let block = own
-            .map_or_else(|| self.take_elsewhere(request), Ok)
-            .inspect_err(|_| self.ledger.refund(charge))?;
+        let find = || {
+            if self.is_over_limit() {
+                self.release_idle(&mut self.shared.lock(), request.least_useful())?;
+            }
+            let own = lane.lock().free.take(request.bytes, request.by_tick());
+            own.map_or_else(|| self.take_elsewhere(request), Ok)
+        };
+        let block = find().inspect_err(|_| self.ledger.refund(charge))?;
         self.ledger.confirm(total);
-        lane.lock().note_taken(&block, request.counted);
+        lane.lock().tab.note_taken(block.bytes, request.counted);
         Ok(block)
     }
 
-    /// Gives back a block that is in use until `marks`, of which there is at least one. It never waits.
-    /// `counted` is the size that was asked for, if the request was counted.
+    /// See [`Lanes::give`].
     #[inline(always)]
     pub fn give(&self, block: &Block, marks: &[Mark], counted: Option<u64>) {
-        let mut pending = marks.iter().filter(|mark| !mark.is_done());
-        let last = *pending.next().unwrap_or(&marks[0]);
-        let mut lane = self.lane(last.stream).lock();
-        lane.tab.credit += counted.unwrap_or(0);
-        lane.tab.frees += u64::from(counted.is_some());
-        lane.tab.balance = lane.tab.balance.wrapping_sub_unsigned(block.bytes);
-        if pending.next().is_some() {
-            self.deferred.lock().push((*block, Marks::from_slice(marks)));
-        } else {
-            lane.stream = Some(last.stream);
-            lane.free.give(Block { tick: last.tick, ..*block });
-        }
+        self.lanes.give(block, marks, counted);
     }
 
-    /// Waits for pending frees and releases every slab that is then idle.
+    /// Waits for pending frees and releases all memory that is then idle.
     pub fn trim(&self) -> Result<()> {
-        let pending = self.defer_lanes(&self.shared.lock());
-        pending.iter().try_for_each(Mark::wait)?;
-        let mut shared = self.shared.lock();
-        self.collect(&mut shared.free, None)?;
-        self.shrink(&mut shared)
+        let pending = self.pending(&self.shared.lock(), 1);
+        pending.iter().try_for_each(Mark::outlast)?;
+        self.release_idle(&mut self.shared.lock(), 1)
     }
 
+    #[inline]
     pub fn limit(&self) -> u64 {
         self.limit.load(Relaxed)
     }
 
     pub fn set_limit(&self, bytes: u64) {
         self.limit.store(bytes, Relaxed);
-        self.ledger.refund(self.call_in_credit());
+    }
+
+    /// Whether more is reserved than the limit allows, as it can be after the limit was lowered.
+    pub fn is_over_limit(&self) -> bool {
+        self.reserved().saturating_sub(self.limit()) >= self.sizes.granularity
     }
 
     pub fn reserved(&self) -> u64 {
@@ -176,9 +149,12 @@ impl Pool {
     }
 
     pub fn stats(&self) -> Stats {
-        let tabs = self.all_tabs();
+        let (tabs, live) = self.lanes.with_tabs(|tabs| {
+            let sum = Tab::sum(tabs);
+            (sum, self.ledger.live(&sum))
+        });
         Stats {
-            live: self.ledger.live(&tabs),
+            live,
             peak_live: self.ledger.peak(),
             reserved: self.reserved(),
             peak_reserved: self.peak_reserved.load(Relaxed),
@@ -188,140 +164,101 @@ impl Pool {
         }
     }
 
-    fn all_tabs(&self) -> Tab {
-        self.lanes.iter().fold(Tab::default(), |sum, (_, lane)| sum.plus(lane.lock().tab))
-    }
-
-    fn call_in_credit(&self) -> u64 {
-        self.lanes.iter().map(|(_, lane)| std::mem::take(&mut lane.lock().tab.credit)).sum()
-    }
-
     fn padded(&self, bytes: u64) -> u64 {
-        (bytes.max(1) + self.alignment - 1) & !(self.alignment - 1)
-    }
-
-    #[inline(always)]
-    fn lane(&self, stream: &Stream) -> &QuickLock<Lane> {
-        self.lanes.get(stream.id()).unwrap_or_else(|| self.add_lanes(stream.id()))
-    }
-
-    #[cold]
-    fn add_lanes(&self, id: usize) -> &CachePadded<QuickLock<Lane>> {
-        loop {
-            match self.lanes.get(id) {
-                Some(lane) => return lane,
-                None => self.lanes.push(CachePadded::default()),
-            };
-        }
+        (bytes.max(1) + self.sizes.alignment - 1) & !(self.sizes.alignment - 1)
     }
 
     #[cold]
     fn take_elsewhere(&self, request: Request) -> Result<Block> {
-        let shared = &mut *self.shared.lock();
-        let result = self.find_or_grow(shared, request);
-        if !ran_out(&result) {
+        let result = self.find_or_grow(&mut self.shared.lock(), request);
+        if !ran_out(&result) || request.ready == Ready::NowOrNever {
             return result;
         }
-        // The lock is kept through the wait, so that what comes free goes to this request and not to a later one.
-        let pending = self.defer_lanes(shared);
-        let mut pause = Duration::from_micros(10);
-        loop {
-            let settled = pending.iter().all(Mark::is_done);
-            self.collect(&mut shared.free, None)?;
-            if let Some(block) = shared.free.take(request.bytes, 0) {
-                return Ok(block);
-            } else if settled {
-                break;
-            }
-            std::thread::sleep(pause);
-            pause = (pause * 2).min(Duration::from_millis(1));
+        // The long wait leaves the pool open to others. The second keeps it, so that whatever comes free goes to
+        // this request, and a failure means that there really was no room.
+        let (least, bytes) = (request.least_useful(), request.bytes);
+        let pending = self.pending(&self.shared.lock(), least);
+        if let Some(block) = wait_for(&pending, || self.take_idle(&mut self.shared.lock(), bytes, least))? {
+            return Ok(block);
         }
-        self.shrink(shared)?;
+        let shared = &mut *self.shared.lock();
+        if let Some(block) = wait_for(&self.pending(shared, 1), || self.take_idle(shared, bytes, 1))? {
+            return Ok(block);
+        }
+        self.release_idle(shared, 1)?;
         let result = self.grow(&mut shared.slabs, &mut shared.free, self.shortage(request));
         if result.is_err() {
-            self.shrink(shared)?;
+            self.release_idle(shared, 1)?;
         }
         result
     }
 
     fn find_or_grow(&self, shared: &mut Shared, request: Request) -> Result<Block> {
-        let Request { stream, bytes, ready, .. } = request;
+        let (Request { stream, bytes, ready, .. }, least) = (request, request.least_useful());
         if let Some(block) = shared.free.take(bytes, 0) {
             return Ok(block);
         }
-        self.collect(&mut shared.free, (ready == Ready::InStreamOrder).then_some(stream))?;
+        self.lanes.collect(&mut shared.free, least, (ready == Ready::InStreamOrder).then_some(stream))?;
         if let Some(block) = shared.free.take(bytes, 0) {
             return Ok(block);
         }
         let shortage = self.shortage(request);
-        if ready == Ready::Now {
+        if ready != Ready::InStreamOrder {
             return self.grow(&mut shared.slabs, &mut shared.free, shortage);
         }
         // Idle blocks are good for any stream, so they can merge with this one's pending ones.
-        let mut lane = self.lane(stream).lock();
+        let mut lane = self.lanes.of(stream).lock();
         lane.stream = Some(stream);
-        shared.free.extract(1, |_| true).into_iter().for_each(|block| lane.free.give(block));
+        shared.free.extract(least, |_| true).into_iter().for_each(|block| lane.free.give(block));
         match lane.free.take(bytes, u64::MAX) {
             Some(block) => Ok(block),
             None => self.grow(&mut shared.slabs, &mut lane.free, shortage),
         }
     }
 
+    fn take_idle(&self, shared: &mut Shared, bytes: u64, least: u64) -> Result<Option<Block>> {
+        self.lanes.collect(&mut shared.free, least, None).map(|()| shared.free.take(bytes, 0))
+    }
+
+    /// The work after which all that has been freed, down to `least` bytes, is idle.
+    fn pending(&self, shared: &Shared, least: u64) -> Marks {
+        self.lanes.defer(least).into_iter().chain(shared.slabs.vacating()).collect()
+    }
+
     /// No lane may be locked.
     fn shortage(&self, Request { stream, bytes, .. }: Request) -> Shortage {
-        let in_use = self.all_tabs().balance;
-        // The lanes are read one by one while blocks move between them, so the sum can be off.
-        Shortage { bytes, stream, in_use: self.reserved().min(in_use.max(0) as u64), limit: self.limit() }
+        let in_use = self.lanes.with_tabs(Tab::sum).balance.max(0) as u64;
+        Shortage { bytes, stream, in_use, limit: self.limit() }
     }
 
     fn grow(&self, slabs: &mut Slabs, free: &mut FreeSet, shortage: Shortage) -> Result<Block> {
         let bytes = shortage.bytes;
         let grown = slabs.grow(free, shortage);
-        self.grown.fetch_add(slabs.reserved() - self.reserved.swap(slabs.reserved(), Relaxed), Relaxed);
+        let before = self.reserved.swap(slabs.reserved(), Relaxed);
+        self.grown.fetch_add(slabs.reserved().saturating_sub(before), Relaxed);
         self.peak_reserved.fetch_max(slabs.reserved(), Relaxed);
         grown.map(|()| free.take_new(bytes).expect("the pool grew by enough"))
     }
 
-    fn shrink(&self, shared: &mut Shared) -> Result<()> {
+    fn release_idle(&self, shared: &mut Shared, least: u64) -> Result<()> {
+        self.lanes.collect(&mut shared.free, least, None)?;
         let result = shared.slabs.shrink(&mut shared.free);
         self.reserved.store(shared.slabs.reserved(), Relaxed);
         result
     }
-
-    /// Moves every block whose work is done to `idle`, but for those in the lane of `except`.
-    fn collect(&self, idle: &mut FreeSet, except: Option<&Stream>) -> Result<()> {
-        let mut keep = |block| idle.give(Block { tick: 0, ..block });
-        for (_, lane) in self.lanes.iter().filter(|(id, _)| except.is_none_or(|stream| stream.id() != *id)) {
-            let mut lane = lane.lock();
-            if let Some(stream) = lane.stream.filter(|_| !lane.free.is_empty()) {
-                stream.poll()?;
-                let completed = stream.completed();
-                lane.free.extract(1, |block| block.tick <= completed).into_iter().for_each(&mut keep);
-            }
-        }
-        let mut deferred = self.deferred.lock();
-        last_marks(&deferred).iter().try_for_each(|mark| mark.stream.poll())?;
-        deferred
-            .extract_if(.., |(_, marks)| marks.iter().all(Mark::is_done))
-            .for_each(|(block, _)| keep(block));
-        Ok(())
-    }
-
-    /// Defers all that is in the lanes, where it would keep merging with blocks in newer use, and returns the
-    /// work after which everything freed so far is idle.
-    fn defer_lanes(&self, shared: &Shared) -> Marks {
-        for (_, lane) in self.lanes.iter() {
-            let mut lane = lane.lock();
-            if let Some(stream) = lane.stream {
-                let marked = |block: Block| (block, Marks::from_elem(Mark { stream, tick: block.tick }, 1));
-                self.deferred.lock().extend(lane.free.extract(1, |_| true).into_iter().map(marked));
-            }
-        }
-        last_marks(&self.deferred.lock()).into_iter().chain(shared.slabs.vacating()).collect()
-    }
 }
 
-/// For each stream, the last unfinished work that any of the blocks waits for.
-fn last_marks(deferred: &[(Block, Marks)]) -> Marks {
-    Mark::last_of_each_stream(deferred.iter().flat_map(|(_, marks)| marks))
+/// Repeats `attempt` until it finds a block, or fails although all the `pending` work was over.
+fn wait_for(pending: &Marks, mut attempt: impl FnMut() -> Result<Option<Block>>) -> Result<Option<Block>> {
+    let mut pause = Duration::from_micros(10);
+    loop {
+        pending.iter().try_for_each(|mark| mark.stream.poll())?;
+        let settled = pending.iter().all(Mark::is_over);
+        let found = attempt()?;
+        if found.is_some() || settled {
+            return Ok(found);
+        }
+        std::thread::sleep(pause);
+        pause = (pause * 2).min(Duration::from_millis(1));
+    }
 }

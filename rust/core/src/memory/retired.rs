@@ -17,7 +17,7 @@ pub struct Retired(Mutex<Vec<(Marks, Box<dyn Object>)>>);
 impl Retired {
     pub fn add(&self, marks: &[Mark], object: Box<dyn Object>) {
         self.0.lock().push((Marks::from_slice(marks), object));
-        // A question fails only on a lost device, where nothing can be destroyed either.
+        // If the question fails, the object waits for the next one.
         let _ = self.destroy_after(|mark| mark.stream.poll());
     }
 
@@ -26,7 +26,7 @@ impl Retired {
         let pending = Mark::last_of_each_stream(self.0.lock().iter().flat_map(|(marks, _)| marks));
         pending.iter().try_for_each(learn)?;
         let done: Vec<_> =
-            self.0.lock().extract_if(.., |(marks, _)| marks.iter().all(Mark::is_done)).collect();
+            self.0.lock().extract_if(.., |(marks, _)| marks.iter().all(Mark::is_over)).collect();
         // Destroying can take long, so it is done outside the lock.
         drop(done);
         Ok(())

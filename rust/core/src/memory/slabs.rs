@@ -36,8 +36,8 @@ pub struct Shortage {
 pub struct Slabs {
     source: Box<dyn SlabSource>,
     sizes: Sizes,
-    /// The source's window, once it has been asked.
-    window: Option<Option<Range<u64>>>,
+    /// `None` until the source has been asked for one, and empty if it has none to give.
+    windows: Option<Vec<Range<u64>>>,
     /// The size of each piece, by address. Without a window a slab is one piece.
     held: BTreeMap<u64, u64>,
     /// The old addresses of moved pieces, which stay mapped for the work that was queued on them.
@@ -51,7 +51,7 @@ pub struct Slabs {
 impl Slabs {
     pub fn new(source: Box<dyn SlabSource>, sizes: Sizes) -> Self {
         let (held, vacated) = Default::default();
-        Self { source, sizes, window: None, held, vacated, reserved: 0, demand: 0, last_region: 0 }
+        Self { source, sizes, windows: None, held, vacated, reserved: 0, demand: 0, last_region: 0 }
     }
 
     pub fn reserved(&self) -> u64 {
@@ -66,27 +66,23 @@ impl Slabs {
     /// Gives `free` a block for the shortage.
     pub fn grow(&mut self, free: &mut FreeSet, shortage: Shortage) -> Result<()> {
         let Sizes { granularity, slab, .. } = self.sizes;
-        if self.window.is_none() {
-            self.window = Some(self.source.window()?);
+        if self.windows.is_none() {
+            self.windows = Some(self.source.window()?.into_iter().collect());
         }
         let limit = shortage.limit.div_ceil(granularity).saturating_mul(granularity);
-        let Some(Some(window)) = self.window.clone() else {
-            let (need, room) =
-                (shortage.bytes.next_multiple_of(granularity), limit.saturating_sub(self.reserved));
-            ensure!(need <= room, OutOfMemory, "the limit is reached");
-            return self.add(free, None, need.max(slab.min(room)), need);
-        };
-        self.release_vacated()?;
         self.demand = self.demand.max(shortage.in_use + shortage.bytes);
         let allowance = limit.min((self.demand + self.demand / 10 + slab) / granularity * granularity);
+        if self.windows.as_ref().is_some_and(Vec::is_empty) {
+            return self.grow_apart(free, &shortage, limit, allowance);
+        }
+        self.release_vacated()?;
         let allowed = allowance.saturating_sub(self.reserved);
-        let (mut hole, end) = self.cheapest_hole(window, free, shortage.bytes)?;
+        let (mut hole, end) = self.find_hole(free, shortage.bytes)?;
         if end - hole.start > allowed {
             hole.start = self.move_idle_pieces(free, hole.clone(), end, end - allowed, shortage.stream)?;
         }
         let need = end.saturating_sub(hole.start);
-        ensure!(need <= limit.saturating_sub(self.reserved), OutOfMemory, "the limit is reached");
-        ensure!(need <= slab || need <= self.source.available()?, OutOfMemory, "the device is full");
+        self.check_room(need, limit)?;
 
         // One live block keeps a whole piece in place, so pieces are small beside the pool; each costs 40 us.
         let piece = (self.demand / 256).next_power_of_two().clamp(granularity, slab);
@@ -103,12 +99,58 @@ impl Slabs {
         Ok(())
     }
 
+    /// Without a window a slab cannot move or merge, so those that were outgrown are released in its place.
+    fn grow_apart(
+        &mut self,
+        free: &mut FreeSet,
+        shortage: &Shortage,
+        limit: u64,
+        allowance: u64,
+    ) -> Result<()> {
+        let (need, stream) = (shortage.bytes.next_multiple_of(self.sizes.granularity), shortage.stream);
+        if self.reserved + need > allowance {
+            stream.poll()?;
+            let idle = |block: &Block| Mark { stream, tick: block.tick }.is_over();
+            self.take_idle_pieces(free, idle, |this, piece| {
+                if this.reserved + need > allowance { this.release(piece) } else { Ok(Fate::Stays) }
+            })?;
+        }
+        self.check_room(need, limit)?;
+        self.add(free, None, need.max(self.sizes.slab.min(limit - self.reserved)), need)
+    }
+
+    fn check_room(&self, need: u64, limit: u64) -> Result<()> {
+        ensure!(need <= limit.saturating_sub(self.reserved), OutOfMemory, "the limit is reached");
+        ensure!(
+            need <= self.sizes.slab || need <= self.source.available()?,
+            OutOfMemory,
+            "too little is free"
+        );
+        Ok(())
+    }
+
+    /// The cheapest hole, in a new window if small blocks have cut up all the others.
+    fn find_hole(&mut self, free: &mut FreeSet, bytes: u64) -> Result<(Range<u64>, u64)> {
+        let known = self
+            .windows
+            .iter()
+            .flatten()
+            .filter_map(|window| self.cheapest_hole(window.clone(), free, bytes));
+        if let Some(found) = known.min_by_key(|(hole, end)| end - hole.start) {
+            return Ok(found);
+        }
+        let window = self.source.window()?;
+        self.windows.get_or_insert_default().extend(window.clone());
+        let found = window.and_then(|window| self.cheapest_hole(window, free, bytes));
+        found.ok_or_else(|| error!(OutOfMemory, "no address range is that long"))
+    }
+
     /// The unmapped range that gives a block of `bytes` for the least new memory, counting the free blocks on
     /// either side of it, and how far it must be filled.
-    fn cheapest_hole(&self, window: Range<u64>, free: &mut FreeSet, bytes: u64) -> Result<(Range<u64>, u64)> {
-        let starts =
-            [window.start].into_iter().chain(self.held.iter().map(|(address, bytes)| address + bytes));
-        let ends = self.held.keys().copied().chain([window.end]);
+    fn cheapest_hole(&self, window: Range<u64>, free: &mut FreeSet, bytes: u64) -> Option<(Range<u64>, u64)> {
+        let held = self.held.range(window.clone());
+        let starts = [window.start].into_iter().chain(held.clone().map(|(address, bytes)| address + bytes));
+        let ends = held.map(|(address, _)| *address).chain([window.end]);
         let holes = starts.zip(ends).filter(|(start, end)| start < end).filter_map(|(start, end)| {
             let (before, after) = free.around(start, end);
             let need = bytes
@@ -118,8 +160,7 @@ impl Slabs {
             let start_here = if after > before { end - need } else { start };
             (before + (end - start) + after >= bytes).then_some((start_here..end, start_here + need))
         });
-        let cheapest = holes.min_by_key(|(hole, end)| end - hole.start);
-        cheapest.ok_or_else(|| error!(OutOfMemory, "no address range is that long"))
+        holes.min_by_key(|(hole, end)| end - hole.start)
     }
 
     /// Gets one piece, of `wish` bytes if it can and otherwise of `need`.
@@ -167,17 +208,16 @@ impl Slabs {
     pub fn shrink(&mut self, free: &mut FreeSet) -> Result<()> {
         self.demand = 0;
         self.release_vacated()?;
-        self.take_idle_pieces(
-            free,
-            |_| true,
-            |this, piece| {
-                // SAFETY: the piece is free, and the work that last used it is done.
-                unsafe { this.source.release(piece.start, piece.bytes) }?;
-                this.held.remove(&piece.start);
-                this.reserved -= piece.bytes;
-                Ok(Fate::Released)
-            },
-        )
+        self.take_idle_pieces(free, |_| true, Self::release)
+    }
+
+    /// The piece's work must be over.
+    fn release(&mut self, piece: Block) -> Result<Fate> {
+        // SAFETY: the piece is free, and no work is left on it.
+        unsafe { self.source.release(piece.start, piece.bytes) }?;
+        self.held.remove(&piece.start);
+        self.reserved -= piece.bytes;
+        Ok(Fate::Released)
     }
 
     /// Lets `decide` settle each piece that lies wholly in a `wanted` block of `free`, smallest block first.
@@ -219,7 +259,7 @@ impl Slabs {
     fn release_vacated(&mut self) -> Result<()> {
         for index in (0..self.vacated.len()).rev() {
             let (address, mark) = self.vacated[index];
-            if mark.is_done() || mark.stream.poll().map(|()| mark.is_done())? {
+            if mark.is_over() || mark.stream.poll().map(|()| mark.is_over())? {
                 // SAFETY: no block has this address any more, and the work that last used it is done.
                 unsafe { self.source.release(address, self.held[&address]) }?;
                 self.held.remove(&address);

@@ -108,7 +108,12 @@ impl Stream {
     }
 
     /// Learns, without waiting, how far the stream has got. Repeated calls come to see each tick that is done.
+    /// A lost device is no error here, since its work is over.
     pub(crate) fn poll(&self) -> Result<()> {
+        self.check_progress().or_else(|error| if self.device.is_lost() { Ok(()) } else { Err(error) })
+    }
+
+    fn check_progress(&self) -> Result<()> {
         if self.is_idle()? {
             return Ok(());
         }

@@ -21,6 +21,16 @@ impl Mark {
         self.tick <= self.stream.completed()
     }
 
+    /// Whether the work will never touch its memory again: it is done, or its device is lost.
+    pub fn is_over(&self) -> bool {
+        self.is_done() || self.stream.device.is_lost()
+    }
+
+    /// Waits until the work is over.
+    pub fn outlast(&self) -> Result<()> {
+        self.wait().or_else(|error| if self.is_over() { Ok(()) } else { Err(error) })
+    }
+
     /// For each stream, the last of the marks that is not known to be done.
     pub fn last_of_each_stream<'a>(marks: impl Iterator<Item = &'a Self>) -> Marks {
         let mut last = Marks::new();

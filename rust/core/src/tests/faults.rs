@@ -77,3 +77,20 @@ fn a_panic_on_a_helper_thread_reaches_the_caller_as_an_error() {
     let error = crate::error::catch_panic(parts).unwrap_err();
     assert_eq!(error.to_string(), "a fault in Ferrule itself: part 57");
 }
+
+#[test]
+fn a_lost_gpu_does_not_take_with_it_one_whose_memory_it_was_reading() {
+    for options in [MAPPED, PLAIN] {
+        let [kept, lost] = gpus(options);
+        let (source, target) =
+            (filled(kept.streams[0], MIB, 1).unwrap(), allocate(lost.streams[0], MIB).unwrap());
+        copy(lost.streams[0], &target, &source).unwrap();
+        lost.backend.fail_after(0, Kind::Fatal);
+        assert!(
+            copy(kept.streams[0], &source, &target).unwrap_err().to_string().starts_with("gpu:1 is unusable")
+        );
+        drop(source);
+        job(kept).unwrap();
+        assert_eq!(kept.stats().reserved, 0);
+    }
+}

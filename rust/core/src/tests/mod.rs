@@ -87,6 +87,13 @@ fn assert_holds(stream: &'static Stream, buffer: &Arc<Buffer>, value: u8) {
     );
 }
 
+/// Queues more work than any amount of polling gets through, and returns its end.
+fn backlog(stream: &'static Stream) -> crate::stream::Event {
+    let byte = allocate(stream, 1).unwrap();
+    (0..5000).for_each(|_| fill(stream, &byte, 1).unwrap());
+    crate::stream::Event::record(stream).unwrap()
+}
+
 /// Bytes in which a misplaced piece of any size shows.
 fn pattern(bytes: u64) -> Vec<u8> {
     (0..bytes).map(|index| (index.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 56) as u8).collect()

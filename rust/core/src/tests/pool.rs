@@ -19,7 +19,7 @@ fn separate_allocations_never_merge_even_where_they_touch() {
     let [gpu] = gpus(PLAIN);
     drop([(); 4].map(|()| allocate(gpu.streams[0], SLAB).unwrap()));
     let _larger = allocate(gpu.streams[0], 2 * SLAB).unwrap();
-    assert_eq!(gpu.stats().reserved, 6 * SLAB);
+    assert!(gpu.stats().reserved > 4 * SLAB, "it took a slab of its own");
 }
 
 #[test]
@@ -44,10 +44,7 @@ fn moving_idle_pieces_waits_for_nothing_and_leaves_their_pending_work_its_memory
     let [gpu] = gpus(MAPPED);
     let stream = gpu.streams[0];
     let (old, kept) = (filled(stream, 3 * SLAB, 1).unwrap(), allocate(stream, SLAB).unwrap());
-    // Each question to the backend makes one step of progress, so there must be many steps.
-    (0..500).for_each(|_| {
-        array::fill(stream.sink(), View::new(&old, 0, (1, 1), (1, 1)).unwrap(), Scalar::Int(1)).unwrap()
-    });
+    backlog(stream);
     array::copy(
         stream.sink(),
         all(&kept),
@@ -110,4 +107,68 @@ fn constants_give_way_when_the_device_is_full() {
     assert_eq!(gpu.device.constants().stats().entries, 2);
     let _everything = allocate(gpu.streams[0], 2 * SLAB).unwrap();
     assert_eq!(gpu.device.constants().stats().entries, 0);
+}
+
+#[test]
+fn slabs_that_were_outgrown_go_back_where_they_cannot_be_moved() {
+    let [gpu] = gpus(PLAIN);
+    for space in [Space::Device, Space::Pinned] {
+        (32..120).for_each(|size| {
+            drop(Buffer::allocate(gpu.streams[0], space, DataType::Uint8, size * MIB).unwrap())
+        });
+        let stats = gpu.device.memory().stats(space);
+        assert!(stats.peak_reserved <= stats.peak_live * 115 / 100 + SLAB, "{stats:?}");
+    }
+}
+
+#[test]
+fn small_survivors_cannot_use_up_the_address_space() {
+    let [gpu] = gpus(Options { capacity: 4096 * MIB, ..MAPPED });
+    let mut survivors = Vec::new();
+    // No temporary fits a hole that an earlier one left, and together they are twice as long as a window.
+    for round in 0..20 {
+        let _temporary = allocate(gpu.streams[0], (700 + 40 * round) * MIB).unwrap();
+        survivors.extend((0..2).map(|_| allocate(gpu.streams[0], MIB).unwrap()));
+    }
+    assert_eq!(gpu.stats().live, 40 * MIB);
+}
+
+#[test]
+fn a_limit_that_was_lowered_below_the_open_arrays_holds_once_they_are_closed() {
+    let [gpu] = gpus(MAPPED);
+    let open = [(); 2].map(|()| allocate(gpu.streams[0], 50 * MIB).unwrap());
+    set_limit(gpu.device, 10 * MIB).unwrap();
+    drop(open);
+    assert_eq!(allocate(gpu.streams[0], 50 * MIB).err().unwrap().kind(), Kind::OutOfMemory);
+    let _small = allocate(gpu.streams[0], MIB).unwrap();
+    assert!(gpu.stats().reserved <= 10 * MIB);
+}
+
+#[test]
+fn threads_whose_arrays_always_fit_the_limit_never_run_out() {
+    let [gpu] = gpus(MAPPED);
+    set_limit(gpu.device, 3 * 4096).unwrap();
+    std::thread::scope(|scope| {
+        for stream in gpu.streams {
+            scope.spawn(move || {
+                (0..200_000).for_each(|round| drop(allocate(stream, 1 + round * 613 % 4096).unwrap()))
+            });
+        }
+    });
+    assert!(gpu.stats().peak_live <= 3 * 4096);
+}
+
+#[test]
+fn an_allocation_that_waits_for_pending_frees_holds_up_no_other() {
+    let [Gpu { device, streams: [slow, waiting, other], .. }] = gpus(MAPPED);
+    set_limit(device, 64 * MIB).unwrap();
+    let backlog = backlog(slow);
+    drop(filled(slow, 30 * MIB, 1).unwrap());
+    std::thread::scope(|scope| {
+        scope.spawn(|| allocate(waiting, 50 * MIB).map(drop).unwrap());
+        std::thread::sleep(std::time::Duration::from_millis(30));
+        allocate(other, 4096).unwrap();
+        assert!(!backlog.is_done().unwrap());
+        slow.synchronize().unwrap();
+    });
 }

@@ -32,7 +32,16 @@ fn staging_stays_within_its_limit_however_much_is_queued_and_by_however_many() {
             });
         }
     });
-    assert!(gpu.device.memory().staging.stats().peak_reserved <= STAGING_LIMIT);
+    assert!(gpu.device.memory().overhead(Space::Pinned) <= STAGING_LIMIT);
+}
+
+#[test]
+fn a_stalled_streams_uploads_leave_staging_for_the_others() {
+    let [Gpu { streams: [stalled, other, _], .. }] = gpus(MAPPED);
+    let backlog = backlog(stalled);
+    let _queued = [(); 3].map(|()| uploaded(stalled, &pattern(32 * MIB)));
+    assert!(read(other, &uploaded(other, &pattern(3 * MIB))).unwrap() == pattern(3 * MIB));
+    assert!(!backlog.is_done().unwrap());
 }
 
 #[test]

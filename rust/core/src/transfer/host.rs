@@ -70,6 +70,11 @@ pub trait HostMemory: Sync {
     /// `packed` must be valid for `span.bytes()`, and aligned for the element type.
     unsafe fn copy(&self, direction: Direction, span: Span, packed: *mut u8) -> Result<()>;
 
+    /// Where it starts, if it has a fixed address and so might be an array's own memory.
+    fn address(&self) -> Option<u64> {
+        None
+    }
+
     /// Readies `copy` for other threads than the caller's, or returns false. If a copy then fails on one of
     /// them, the whole transfer is done again on the caller's.
     fn share(&self) -> bool {

@@ -52,6 +52,8 @@ pub(crate) fn transfer(
     if bytes == 0 {
         Ok(())
     } else if array.buffer().is_on_host() {
+        let meets = |start: u64| start < array.address() + bytes && array.address() < start + memory.bytes();
+        ensure!(!memory.address().is_some_and(meets), Argument, "the buffer overlaps the array");
         array.buffer().usage().wait(uploading)?;
         with_helpers(host, bytes, |threads| in_place(array, host, threads))
     } else if uploading && bytes <= INLINE as u64 {

@@ -5,7 +5,7 @@ use crate::array::Slice;
 use crate::backend::Op;
 use crate::element::DataType;
 use crate::error::ran_out;
-use crate::memory::{Buffer, Space};
+use crate::memory::{Buffer, Pool, Ready, Space};
 use crate::stream::{Stream, Use};
 use crate::{Arc, Result};
 use std::time::Duration;
@@ -14,19 +14,33 @@ use std::time::Duration;
 pub struct Stage(Arc<Buffer>);
 
 impl Stage {
-    /// Takes `wish` bytes, or a half, a quarter and so on down to `need`, waiting for other transfers if it must.
+    /// Takes `wish` bytes, or a half, a quarter and so on down to `need`. If there are none, it waits for its own
+    /// stream and for other streams' copies that are under way, but never for another stream's backlog.
+    #[inline]
     pub fn take(stream: &'static Stream, wish: u64, need: u64) -> Result<Self> {
-        let (device, mut bytes) = (stream.device(), wish);
-        let pool = &device.memory().staging;
-        loop {
-            let taken = device.checked(|| Buffer::take(pool, stream, Space::Pinned, DataType::Uint8, bytes));
-            if !ran_out(&taken) || (bytes == need && pool.reserved() == 0) {
-                return taken.map(|buffer| Self(Arc::new(buffer)));
-            } else if bytes == need {
-                std::thread::sleep(Duration::from_micros(100));
+        let memory = stream.device().memory();
+        let mut taken = Self::take_from(&memory.staging, stream, wish, need);
+        while ran_out(&taken) {
+            stream.synchronize()?;
+            taken = Self::take_from(&memory.staging, stream, wish, need);
+            if ran_out(&taken) {
+                taken = Self::take_from(&memory.spare_staging, stream, wish, need);
             }
-            bytes = need.max(bytes / 2);
+            if !ran_out(&taken) || memory.overhead(Space::Pinned) == 0 {
+                break;
+            }
+            std::thread::sleep(Duration::from_micros(100));
         }
+        taken
+    }
+
+    fn take_from(pool: &'static Pool, stream: &'static Stream, bytes: u64, need: u64) -> Result<Self> {
+        let taken =
+            stream.device().checked(|| Buffer::take(pool, stream, Ready::NowOrNever, DataType::Uint8, bytes));
+        if bytes > need && ran_out(&taken) {
+            return Self::take_from(pool, stream, need.max(bytes / 2), need);
+        }
+        taken.map(|buffer| Self(Arc::new(buffer)))
     }
 
     pub fn address(&self) -> u64 {

@@ -30,6 +30,7 @@ int cuCtxGetCurrent(long *context) { return *context = current, 0; }
 int cuCtxSetCurrent(long context) { return current = context, 0; }
 int cuCtxGetDevice(int *device) { return *device = current - 1, 0; }
 
+int cuMemGetInfo_v2(size_t *free, size_t *total) { return *free = *total = 1L << 30, 0; }
 int cuMemAlloc_v2(void **address, size_t bytes) { return *address = aligned_alloc(512, bytes), 0; }
 int cuMemFree_v2(void *address) { return free(address), 0; }
 int cuMemHostAlloc(void **address, size_t bytes, unsigned flags) { return cuMemAlloc_v2(address, bytes); }

@@ -7,6 +7,7 @@ mod slabs;
 use super::{Backend, EventPurpose, Op, Properties, Queue, Signal, SlabSource, Space, concrete};
 use crate::{Result, crew};
 use parking_lot::Mutex;
+pub use slabs::HostSlabs;
 use std::time::Instant;
 use sysinfo::{CpuRefreshKind, System};
 
@@ -19,7 +20,10 @@ fn system_memory() -> (u64, u64) {
     let mut system = System::new();
     system.refresh_memory();
     match system.cgroup_limits().filter(|limits| limits.total_memory < system.total_memory()) {
-        Some(limits) => (limits.total_memory, limits.free_memory),
+        Some(limits) => (
+            limits.total_memory,
+            system.available_memory().min(limits.total_memory.saturating_sub(limits.rss)),
+        ),
         None => (system.total_memory(), system.available_memory()),
     }
 }
@@ -27,6 +31,11 @@ fn system_memory() -> (u64, u64) {
 /// The most host memory that the process can have.
 pub fn host_memory() -> u64 {
     system_memory().0
+}
+
+/// How much of it can be had now, counting caches that the system would give up.
+pub fn available_host_memory() -> u64 {
+    system_memory().1
 }
 
 impl Cpu {
@@ -51,11 +60,11 @@ impl Backend for Cpu {
     }
 
     fn free_memory(&self) -> Result<u64> {
-        Ok(system_memory().1)
+        Ok(available_host_memory())
     }
 
     fn slabs(&'static self, _: Space) -> Box<dyn SlabSource> {
-        Box::new(slabs::HostSlabs::new(self.properties.total_memory))
+        Box::new(HostSlabs::new(self.properties.total_memory))
     }
 
     fn new_queue(&'static self) -> Result<Box<dyn Queue>> {

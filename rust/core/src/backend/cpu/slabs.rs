@@ -35,8 +35,12 @@ impl SlabSource for HostSlabs {
         let bytes = (2 * self.capacity).next_multiple_of(GRANULARITY);
         // SAFETY: the system chooses the address.
         let start = unsafe { map(None, bytes + GRANULARITY, PROT_NONE) }.ok();
-        self.windowed = start.is_some();
+        self.windowed |= start.is_some();
         Ok(start.map(|start| start.next_multiple_of(GRANULARITY)).map(|start| start..start + bytes))
+    }
+
+    fn available(&self) -> Result<u64> {
+        Ok(super::available_host_memory())
     }
 
     fn acquire(&mut self, at: Option<u64>, bytes: u64) -> Result<u64> {

@@ -159,13 +159,6 @@ impl Backend for Gpu {
         // SAFETY: the context is retained for the life of the process.
         Ok(unsafe { self.driver().cuCtxSetCurrent(self.context()?) }?)
     }
-
-    fn is_current(&self) -> Result<bool> {
-        let mut device = 0;
-        // SAFETY: the call writes only the local.
-        Ok(!self.current()?.is_null()
-            && unsafe { self.driver().cuCtxGetDevice(&raw mut device) }.map(|()| device == self.device)?)
-    }
 }
 
 pub fn attribute(driver: &Driver, device: CUdevice, attribute: CUdevice_attribute) -> Result<u64> {

@@ -129,6 +129,26 @@ impl Cuda {
         Ok(Box::leak(Box::new(gpu::Gpu::open(self, ordinal)?)))
     }
 
+    /// The number of the GPU whose context is current on this thread.
+    pub fn current(&self) -> Result<Option<usize>> {
+        let (mut context, mut current, mut device) = (std::ptr::null_mut(), 0, 0);
+        // SAFETY: the calls write only the locals.
+        unsafe {
+            self.driver.cuCtxGetCurrent(&raw mut context)?;
+            if context.is_null() {
+                return Ok(None);
+            }
+            self.driver.cuCtxGetDevice(&raw mut current)?;
+            for ordinal in 0..self.count {
+                self.driver.cuDeviceGet(&raw mut device, ordinal as i32)?;
+                if device == current {
+                    return Ok(Some(ordinal));
+                }
+            }
+        }
+        Ok(None)
+    }
+
     pub fn describe_driver(&self) -> String {
         describe(
             &format!("{}, for CUDA {}", self.path.display(), version_text(self.version)),

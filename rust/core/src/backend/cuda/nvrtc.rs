@@ -10,6 +10,7 @@ use std::ffi::{CStr, OsStr, c_char, c_int};
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 use std::ptr::null;
+use std::sync::Once;
 
 api! {
     Nvrtc in sys;
@@ -46,6 +47,7 @@ pub struct Compiler {
     identity: String,
     /// The compute capabilities that it can compile for.
     capabilities: Vec<c_int>,
+    started: Once,
 }
 
 struct Program<'a> {
@@ -78,7 +80,7 @@ impl Compiler {
         };
         // NVRTC does not tell its patch release, but the file's size does.
         let identity = format!("{major}.{minor} of {} bytes", path.metadata().map_or(0, |file| file.len()));
-        Ok(Self { api, path, identity, capabilities })
+        Ok(Self { api, path, identity, capabilities, started: Once::new() })
     }
 
     /// The file, its version, and any functions that it lacks.
@@ -125,6 +127,7 @@ impl Compiler {
     /// Compiles to a cubin, or to PTX if the options name a virtual architecture. The error for bad source
     /// carries the compiler's log.
     pub fn image(&self, name: &str, source: &str, options: &[String]) -> Result<Vec<u8>> {
+        self.started.call_once(|| keeping_signal_handlers(|| drop(self.compile(name, "", &[]))));
         let program = self.compile(name, source, options)?;
         let cubin = program.fetch(Nvrtc::nvrtcGetCUBINSize, Nvrtc::nvrtcGetCUBIN)?;
         if !cubin.is_empty() {
@@ -161,6 +164,21 @@ impl Compiler {
                 format!("{}\n{}", crate::Error::from(failure), log.trim_end_matches(['\0', '\n'])),
             ))
         }
+    }
+}
+
+/// During its first compilation NVRTC takes over these signals, and it puts the JVM's handlers back without their
+/// flags. So the first is an empty one, which is short, and the handlers are put back whole.
+fn keeping_signal_handlers(compile: impl FnOnce()) {
+    let saved = [libc::SIGINT, libc::SIGTERM, libc::SIGXFSZ].map(|signal| {
+        let mut action = std::mem::MaybeUninit::zeroed();
+        // SAFETY: the call writes only the local.
+        (signal, unsafe { libc::sigaction(signal, null(), action.as_mut_ptr()) }, action)
+    });
+    compile();
+    for (signal, _, action) in saved.into_iter().filter(|(_, status, _)| *status == 0) {
+        // SAFETY: it is the action that the process had.
+        unsafe { libc::sigaction(signal, action.as_ptr(), std::ptr::null_mut()) };
     }
 }
 

@@ -67,18 +67,24 @@ pub fn admit(owner: &Gpu, reader: &Gpu) -> Result<bool> {
     // SAFETY: the calls name live devices and contexts, and slabs that the lock keeps mapped.
     reader.with(|driver| unsafe {
         driver.cuDeviceCanAccessPeer(&raw mut possible, reader.device, owner.device)?;
-        if possible != 0 {
-            unless(
-                CUresult::CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED,
-                driver.cuCtxEnablePeerAccess(owner.context()?, 0),
-            )?;
-            mappings
-                .slabs
-                .iter()
-                .try_for_each(|(&address, &bytes)| allow(driver, address, bytes, reader.device))?;
-            mappings.readers.push(reader.device);
+        let refusals = [CUresult::CUDA_ERROR_TOO_MANY_PEERS, CUresult::CUDA_ERROR_PEER_ACCESS_UNSUPPORTED];
+        let enabled = match possible {
+            0 => return Ok(false),
+            _ => driver.cuCtxEnablePeerAccess(owner.context()?, 0),
+        };
+        if enabled
+            .as_ref()
+            .is_err_and(|failure| refusals.iter().any(|&status| failure.status == Some(status as u32)))
+        {
+            return Ok(false);
         }
-        Ok(possible != 0)
+        unless(CUresult::CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED, enabled)?;
+        mappings
+            .slabs
+            .iter()
+            .try_for_each(|(&address, &bytes)| allow(driver, address, bytes, reader.device))?;
+        mappings.readers.push(reader.device);
+        Ok(true)
     })
 }
 
@@ -128,8 +134,9 @@ impl SlabSource for DeviceSlabs {
             // SAFETY: the call writes only the local.
             Ok(unsafe { driver.cuMemAddressReserve(&raw mut start, bytes as usize, 0, 0, 0) }.is_ok())
         };
-        self.mapped = self.gpu.maps && self.gpu.with(reserve)?;
-        Ok(self.mapped.then_some(start..start + bytes))
+        let reserved = self.gpu.maps && self.gpu.with(reserve)?;
+        self.mapped |= reserved;
+        Ok(reserved.then_some(start..start + bytes))
     }
 
     fn available(&self) -> Result<u64> {
@@ -169,6 +176,10 @@ impl SlabSource for DeviceSlabs {
 pub struct PinnedSlabs(pub &'static Gpu);
 
 impl SlabSource for PinnedSlabs {
+    fn available(&self) -> Result<u64> {
+        Ok(crate::backend::cpu::available_host_memory())
+    }
+
     fn acquire(&mut self, _: Option<u64>, bytes: u64) -> Result<u64> {
         let (mut address, flags) =
             (std::ptr::null_mut(), CU_MEMHOSTALLOC_PORTABLE | CU_MEMHOSTALLOC_DEVICEMAP);

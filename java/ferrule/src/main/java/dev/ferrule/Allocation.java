@@ -1,5 +1,7 @@
 package dev.ferrule;
 
+import java.util.function.LongSupplier;
+
 /** One allocation from a pool, with the application's out-of-memory handler behind it. */
 final class Allocation {
   private static final int FRUITLESS_CALLS = 3;
@@ -23,17 +25,31 @@ final class Allocation {
   }
 
   private static long allocate(Device device, long stream, DataType type, long length) {
-    for (int fruitless = 0; ; ) {
+    try {
+      return attempt(device, stream, false, type, length);
+    } catch (CudaOutOfMemoryException e) {
+      return retry(
+          e, device, length * type.bytes(), () -> attempt(device, stream, false, type, length));
+    }
+  }
+
+  /** Asks the handler for room and tries again, for as long as that gets anywhere. */
+  static long retry(
+      CudaOutOfMemoryException first, Device device, long bytes, LongSupplier attempt) {
+    CudaOutOfMemoryException failure = first;
+    // Other threads free arrays too, so only a new low shows that the handler did.
+    long lowest = MemoryStats.read(device, false).liveBytes();
+    for (int fruitless = 0; fruitless < FRUITLESS_CALLS && askHandler(device, bytes); ) {
+      long live = MemoryStats.read(device, false).liveBytes();
+      fruitless += live < lowest ? 0 : 1;
+      lowest = Math.min(lowest, live);
       try {
-        return attempt(device, stream, false, type, length);
+        return attempt.getAsLong();
       } catch (CudaOutOfMemoryException e) {
-        long frees = MemoryStats.read(device, false).frees();
-        if (fruitless == FRUITLESS_CALLS || !askHandler(device, length * type.bytes())) {
-          throw e;
-        }
-        fruitless += MemoryStats.read(device, false).frees() == frees ? 1 : 0;
+        failure = e;
       }
     }
+    throw failure;
   }
 
   private static long attempt(

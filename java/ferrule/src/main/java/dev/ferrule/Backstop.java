@@ -126,13 +126,15 @@ final class Backstop {
   }
 
   private static void run() {
-    while (true) {
-      try {
+    try {
+      while (true) {
         closeBatch((Watch) COLLECTED.remove());
-      } catch (InterruptedException | RuntimeException | OutOfMemoryError e) {
-        // Nothing may end this thread: forgotten memory would never be freed again.
-        continue;
       }
+    } catch (InterruptedException e) {
+      Thread.currentThread().interrupt();
+    } finally {
+      // Whatever ends this thread, even a full heap, forgotten memory must go on being freed.
+      start();
     }
   }
 

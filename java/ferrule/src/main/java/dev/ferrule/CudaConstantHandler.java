@@ -69,8 +69,18 @@ public final class CudaConstantHandler {
   }
 
   private CudaArray get(Object values, DataType element, int length, DataType type) {
-    long handle =
-        Native.getConstantBuffer(stream.openId(), values, element.code(), length, type.code());
+    long id = stream.openId();
+    long handle;
+    try {
+      handle = Native.getConstantBuffer(id, values, element.code(), length, type.code());
+    } catch (CudaOutOfMemoryException e) {
+      handle =
+          Allocation.retry(
+              e,
+              device(),
+              (long) length * type.bytes(),
+              () -> Native.getConstantBuffer(id, values, element.code(), length, type.code()));
+    }
     return constant(handle, type, length);
   }
 

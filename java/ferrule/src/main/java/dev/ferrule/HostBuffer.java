@@ -20,6 +20,7 @@ final class HostBuffer extends HostData {
   private HostBuffer(Buffer buffer) {
     super(typeOf(buffer), buffer.capacity(), null, 0);
     this.buffer = buffer;
+    direct = buffer.isDirect() ? buffer : null;
   }
 
   static HostData remaining(Buffer buffer) {

@@ -1,5 +1,6 @@
 package dev.ferrule;
 
+import java.nio.Buffer;
 import java.nio.ByteBuffer;
 import org.jspecify.annotations.Nullable;
 
@@ -19,6 +20,9 @@ abstract sealed class HostData permits HostArray, HostBuffer, HostRows {
   final @Nullable Object array;
 
   final long arrayOffset;
+
+  /** The direct buffer that holds the values, if one does. It may be a pinned buffer's window. */
+  @Nullable Buffer direct;
 
   /** The size of one value. */
   final int size;

@@ -1,7 +1,7 @@
 package dev.ferrule;
 
 /**
- * An application's last chance to make room before an allocation throws.
+ * An application's last chance to make room before allocating a device array or a constant throws.
  *
  * <pre>{@code
  * memory.setOutOfMemoryHandler((device, bytes) -> modelCache.closeLeastRecentlyUsed());
@@ -15,8 +15,8 @@ public interface OutOfMemoryHandler {
    *
    * @param device the device that is full
    * @param bytes the size of the allocation that failed
-   * @return whether to try again. The handler is called for as long as it returns true and an array
-   *     was freed; after three calls that free nothing, the allocation throws.
+   * @return whether to try again. The handler is called for as long as it returns true and the live
+   *     bytes fall; after three calls that do not lower them, the allocation throws.
    */
   boolean makeRoom(Device device, long bytes);
 }

@@ -10,6 +10,7 @@ import static dev.ferrule.DataType.INT8;
 import static dev.ferrule.DataType.UINT8;
 import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import java.math.BigDecimal;
 import java.math.BigInteger;
@@ -240,6 +241,7 @@ class ArrayTest extends DeviceFixture {
   @Test
   void anArrayCanHaveMoreThanTwoToThe31Elements() {
     long length = (1L << 31) + 16;
+    assumeTrue(device.freeMemory() > 5 * length, "it needs 10 GiB of free memory");
     try (CudaArray array = memory.uninitialized(FLOAT32, length)) {
       array.fill(3);
       blas.scal(0.5, array.vector());

@@ -102,6 +102,21 @@ class CompilerTest extends DeviceFixture {
         Child.run(CompilesTwice.class, "-Dferrule.cache.dir=" + file.resolve("not a folder")));
   }
 
+  static final class IsStoppedAfterCompiling {
+    public static void main(String[] arguments) throws Exception {
+      Runtime.getRuntime().addShutdownHook(new Thread(() -> System.out.println("the hook ran")));
+      CudaCompiler.compile(90, SOURCE, "-DVALUE=7");
+      new ProcessBuilder("sh", "-c", "kill -TERM $PPID").start();
+      Thread.sleep(20_000);
+    }
+  }
+
+  @Test
+  void compilingLeavesTheJvmItsSignals(@TempDir Path folder) throws Exception {
+    Child.run(IsStoppedAfterCompiling.class, "-Dferrule.cache.dir=" + folder)
+        .assertEnded(143, "the hook ran");
+  }
+
   @Test
   void withoutNvrtcTheErrorSaysWhatToInstall(@TempDir Path empty) throws Exception {
     Child.run(CompilesTwice.class, "-Dferrule.cuda.path=" + empty)

@@ -7,7 +7,6 @@ import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
-import java.lang.ref.Reference;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicReference;
@@ -18,15 +17,13 @@ class LifetimeTest extends DeviceFixture {
   @Test
   void aSliceOrAViewAloneKeepsItsArrayUntilItGoesToo() throws InterruptedException {
     long before = memory.stats().liveBytes();
-    var slice =
-        new AtomicReference<>(memory.upload(new float[] {1, 2, 3, 4}).slice(1, 3).slice(1, 2));
-    var view = new AtomicReference<>(memory.upload(new float[] {3, 4}).vector());
+    List<CudaArray> slice =
+        new ArrayList<>(List.of(memory.upload(new float[] {1, 2, 3, 4}).slice(1, 3).slice(1, 2)));
+    List<VectorView> view = new ArrayList<>(List.of(memory.upload(new float[] {3, 4}).vector()));
     collectThoroughly();
     scope.zeros(FLOAT32, 4).close();
-    assertArrayEquals(new float[] {3, 4}, slice.get().toFloatArray());
-    assertEquals(5, blas.nrm2(view.get()), 1e-6);
-    slice.set(null);
-    view.set(null);
+    assertArrayEquals(new float[] {3, 4}, slice.remove(0).toFloatArray());
+    assertEquals(5, blas.nrm2(view.remove(0)), 1e-6);
     collectUntil(() -> memory.stats().liveBytes() == before);
   }
 
@@ -105,10 +102,10 @@ class LifetimeTest extends DeviceFixture {
     for (int i = 1; i <= 3; i++) {
       forgotten.add(memory.uninitialized(FLOAT32, 100L * i));
     }
-    CudaArray constant = constants.getConstantBuffer(new int[] {1}, INT32);
+    scope.add(constants.getConstantBuffer(new int[] {1}, INT32));
     assertEquals(List.of(new LeakReport.Group(3, 2400, List.of())), memory.leakReport().open());
     assertTrue(memory.leakReport().toString().contains("3 arrays of 2400 bytes still open"));
-    Reference.reachabilityFence(constant);
+    assertFalse(forgotten.stream().anyMatch(CudaArray::isClosed));
     forgotten.clear();
     collectUntil(
         () ->

@@ -92,6 +92,13 @@ class MemoryTest extends DeviceFixture {
         });
     scope.uninitialized(INT8, 12 * MIB);
     assertEquals(2, cache.size());
+    memory.setOutOfMemoryHandler(
+        (full, bytes) -> {
+          cache.remove().close();
+          return true;
+        });
+    scope.add(constants.getConstantBuffer(new int[MIB / 2], DataType.INT32));
+    assertEquals(1, cache.size());
   }
 
   @Test
@@ -101,6 +108,7 @@ class MemoryTest extends DeviceFixture {
     memory.setOutOfMemoryHandler(
         (full, bytes) -> {
           assertRefused(CudaOutOfMemoryException.class, () -> memory.uninitialized(INT8, bytes));
+          memory.uninitialized(INT8, 1).close();
           return calls.incrementAndGet() > 0;
         });
     assertRefused(CudaOutOfMemoryException.class, () -> memory.uninitialized(INT8, 2 * MIB));

@@ -34,6 +34,18 @@ class PinnedTest extends DeviceFixture {
   }
 
   @Test
+  void aCopyFromAnOverlappingWindowIsRefused() {
+    PinnedBuffer pinned = scope.pinned(INT8, 9);
+    pinned.copyFrom(new byte[] {1, 2, 3, 4, 5, 6, 7, 8, 9});
+    assertRefused(
+        IllegalArgumentException.class,
+        () -> pinned.slice(3, 4).copyFrom(pinned.window().slice(0, 4)),
+        "overlaps");
+    pinned.slice(4, 4).copyFrom(pinned.window().slice(0, 4));
+    assertArrayEquals(new byte[] {1, 2, 3, 4, 1, 2, 3, 4, 9}, pinned.toByteArray());
+  }
+
+  @Test
   void copiesDoNotWaitButTheHostsAccessDoes() {
     float[] values = randomFloats(4 * MIB);
     PinnedBuffer in = scope.pinned(FLOAT32, values.length);

@@ -171,7 +171,7 @@ class ProcessTest extends DeviceFixture {
     child.assertEnded(0);
     assertEquals(
         30,
-        child.output().lines().filter(line -> line.startsWith("refused")).count(),
+        child.output().lines().filter(line -> line.matches("refused.*InternalError.*")).count(),
         child.output());
   }
 }

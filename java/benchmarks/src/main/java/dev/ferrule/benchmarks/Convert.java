@@ -1,6 +1,5 @@
 package dev.ferrule.benchmarks;
 
-
 import dev.ferrule.DataType;
 import dev.ferrule.MatrixView;
 import org.openjdk.jmh.annotations.Benchmark;

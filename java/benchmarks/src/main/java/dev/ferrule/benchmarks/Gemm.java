@@ -1,6 +1,5 @@
 package dev.ferrule.benchmarks;
 
-
 import dev.ferrule.DataType;
 import org.openjdk.jmh.annotations.Benchmark;
 import org.openjdk.jmh.annotations.Param;
