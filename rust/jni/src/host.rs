@@ -4,12 +4,13 @@ use crate::arguments::{Argument, count, data_type, not_null};
 use crate::java::{Global, Jni, members, raw};
 use ferrule_core::Result;
 use ferrule_core::element::DataType;
+use ferrule_core::stream::Stream;
 use ferrule_core::transfer::{Direction, HostMemory, Span};
 use jni::sys::{jobject, jvalue};
 use std::sync::OnceLock;
 
 /// Up to this many bytes JNI's region copy is the quicker. Beyond it Java's vectorised one repays the call.
-const REGION_LIMIT: u64 = 2 << 10;
+const REGION_LIMIT: u64 = 1 << 10;
 
 /// A `HostData`, which is a range of a primitive array, a NIO buffer or rows.
 pub struct JavaData {
@@ -45,6 +46,60 @@ impl Argument for &JavaData {
     }
 }
 
+impl JavaData {
+    /// Whichever route is taken, it is set up before the wait for `stream`, which hides its cost.
+    ///
+    /// # Safety
+    /// As for `HostMemory::copy`.
+    unsafe fn copy_after(
+        &self,
+        stream: Option<&Stream>,
+        direction: Direction,
+        span: Span,
+        packed: *mut u8,
+    ) -> Result<()> {
+        let (jni, object) = match self.shared.get() {
+            Some(shared) => (Jni::current()?, shared.object()),
+            None => (self.caller, self.object),
+        };
+        // Only 0 and 1 may be stored in a `boolean[]`, and Java's code sees to that.
+        let exact = self.element.filter(|&element| element != DataType::Bool || direction == Direction::Read);
+        // A local reference that is made once ends with the native call, so only a whole transfer goes this way.
+        let small = span.count == 1 && span.run == self.bytes && self.bytes <= REGION_LIMIT;
+        // SAFETY: the object is a `HostData`. Its `array`, if it has one, is of its element type and holds all of
+        // it. The address goes only to our own Java code, which does not keep it.
+        unsafe {
+            if let Some(element) = exact.filter(|_| small)
+                && let array = raw!(jni, GetObjectField, object, members().host_array)
+                && !array.is_null()
+            {
+                let first = raw!(jni, GetLongField, object, members().host[2]) as i32;
+                stream.map_or(Ok(()), Stream::synchronize)?;
+                copy_region(
+                    jni,
+                    array,
+                    element,
+                    direction,
+                    first,
+                    (span.run / element.size()) as i32,
+                    packed,
+                );
+                return Ok(());
+            }
+            let after = stream.map_or(u64::MAX, |stream| stream.id() as u64);
+            let [after, offset, run, pitch, count, packed] =
+                [after, span.offset, span.run, span.pitch, span.count, packed as u64]
+                    .map(|value| jvalue { j: value as i64 });
+            let arguments =
+                [after, jvalue { z: direction == Direction::Write }, offset, run, pitch, count, packed];
+            let copied = raw!(jni, CallBooleanMethodA, object, members().host_copy, arguments.as_ptr());
+            jni.check()?;
+            ensure!(copied, Backend, "the host data could not be reached");
+        }
+        Ok(())
+    }
+}
+
 impl HostMemory for JavaData {
     fn element(&self) -> Option<DataType> {
         self.element
@@ -55,46 +110,13 @@ impl HostMemory for JavaData {
     }
 
     unsafe fn copy(&self, direction: Direction, span: Span, packed: *mut u8) -> Result<()> {
-        let (jni, object) = match self.shared.get() {
-            Some(shared) => (Jni::current()?, shared.object()),
-            None => (self.caller, self.object),
-        };
-        // SAFETY: the object is a `HostData`. Its `array`, if it has one, is of its element type and holds all of
-        // it. The address goes only to our own Java code, which does not keep it.
-        unsafe {
-            // Only 0 and 1 may be stored in a `boolean[]`, and Java's code sees to that.
-            let exact =
-                self.element.filter(|&element| element != DataType::Bool || direction == Direction::Read);
-            if let Some(element) = exact.filter(|_| span.count == 1 && span.run <= REGION_LIMIT) {
-                let array = raw!(jni, GetObjectField, object, members().host_array);
-                if !array.is_null() {
-                    let first = raw!(jni, GetLongField, object, members().host[2]) as u64
-                        + span.offset / element.size();
-                    copy_region(
-                        jni,
-                        array,
-                        element,
-                        direction,
-                        first as i32,
-                        (span.run / element.size()) as i32,
-                        packed,
-                    );
-                    // The caller's references end with its call, but a helper's never would.
-                    if jni != self.caller || self.bytes > span.run {
-                        raw!(jni, DeleteLocalRef, array);
-                    }
-                    return Ok(());
-                }
-            }
-            let [offset, run, pitch, count, packed] =
-                [span.offset, span.run, span.pitch, span.count, packed as u64]
-                    .map(|value| jvalue { j: value as i64 });
-            let arguments = [jvalue { z: direction == Direction::Write }, offset, run, pitch, count, packed];
-            let copied = raw!(jni, CallBooleanMethodA, object, members().host_copy, arguments.as_ptr());
-            jni.check()?;
-            ensure!(copied, Backend, "the host data could not be reached");
-        }
-        Ok(())
+        // SAFETY: the caller's promise.
+        unsafe { self.copy_after(None, direction, span, packed) }
+    }
+
+    unsafe fn write_after(&self, stream: &Stream, span: Span, packed: *mut u8) -> Result<()> {
+        // SAFETY: the caller's promise.
+        unsafe { self.copy_after(Some(stream), Direction::Write, span, packed) }
     }
 
     fn address(&self) -> Option<u64> {

@@ -88,7 +88,7 @@ pub unsafe fn load(vm: *mut sys::JavaVM, natives: Vec<Native>) -> Result<()> {
             resource: field(class(c"dev/ferrule/CudaResource")?, c"handle", c"J")?,
             host_array: field(host, c"array", c"Ljava/lang/Object;")?,
             host_buffer: field(host, c"direct", c"Ljava/nio/Buffer;")?,
-            host_copy: method(host, c"copy", c"(ZJJJJJ)Z")?,
+            host_copy: method(host, c"copy", c"(JZJJJJJ)Z")?,
             run: method(class(c"java/lang/Runnable")?, c"run", c"()V")?,
         };
         ensure!(MEMBERS.set(members).is_ok(), State, "the library is loaded already");

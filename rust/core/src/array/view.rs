@@ -77,8 +77,11 @@ impl<'a> View<'a> {
     }
 
     /// Whether the two have a byte in common.
+    #[inline]
     pub(crate) fn overlaps(&self, other: &View<'_>) -> bool {
-        !self.is_empty() && !other.is_empty() && overlap::overlap(&self.grid, &other.grid)
+        let below = |low: &Buffer, high: &Buffer| low.address() + low.bytes() <= high.address();
+        let apart = below(self.buffer, other.buffer) || below(other.buffer, self.buffer);
+        !apart && !self.is_empty() && !other.is_empty() && overlap::overlap(&self.grid, &other.grid)
     }
 }
 

@@ -43,11 +43,23 @@ impl Constants {
     }
 
     /// The constant that holds `values` as `dtype`. A miss uploads on `stream`.
-    #[inline]
     pub fn get(stream: &'static Stream, values: &dyn HostMemory, dtype: DataType) -> Result<Constant> {
+        let source = values.element().unwrap_or(dtype);
+        values::with_copy(values, |bytes| Self::of_bytes(stream, source, bytes, dtype))
+    }
+
+    /// As [`get`](Self::get), from the little-endian bytes of values of the type `source`.
+    #[inline]
+    pub fn of_bytes(
+        stream: &'static Stream,
+        source: DataType,
+        values: &[u8],
+        dtype: DataType,
+    ) -> Result<Constant> {
         let this = stream.device().constants();
         this.device.check_health()?;
-        values::with_bits(values, dtype, |bits| this.intern(stream, this.cache.key(dtype, bits)))
+        let intern = |bits: &[u8]| this.intern(stream, this.cache.key(dtype, bits));
+        if source == dtype { intern(values) } else { values::with_cast(values, source, dtype, intern) }
     }
 
     /// The constant, on the stream's device, that holds the present contents of an array on any device.

@@ -21,32 +21,32 @@ pub fn no_room(bytes: u64) -> crate::Error {
     error!(OutOfMemory, "the host has no room for a constant of {bytes} bytes")
 }
 
-/// Calls `then` with a private copy of `values` as elements of `dtype`.
-#[inline]
-pub fn with_bits<T>(
-    values: &dyn HostMemory,
+/// Calls `then` with a private copy of `values`.
+pub fn with_copy<T>(values: &dyn HostMemory, then: impl FnOnce(&[u8]) -> Result<T>) -> Result<T> {
+    let (mut scratch, bytes) = (Scratch(SmallVec::new()), values.bytes());
+    let copy = scratch.reserve(bytes)?;
+    // SAFETY: the scratch has room for `bytes`, and they are written before they are read.
+    then(unsafe {
+        values.copy(Direction::Read, Span::contiguous(0, bytes), copy)?;
+        std::slice::from_raw_parts(copy, bytes as usize)
+    })
+}
+
+/// Calls `then` with `values`, which are of the type `source`, as elements of `dtype`.
+pub fn with_cast<T>(
+    values: &[u8],
+    source: DataType,
     dtype: DataType,
     then: impl FnOnce(&[u8]) -> Result<T>,
 ) -> Result<T> {
-    let (source, bytes) = (values.element().unwrap_or(dtype), values.bytes());
-    let (mut first, mut second) = (Scratch(SmallVec::new()), Scratch(SmallVec::new()));
-    let given = first.reserve(bytes)?;
-    // SAFETY: the scratch has room for `bytes`, and they are written before they are read.
-    let given = unsafe {
-        values.copy(Direction::Read, Span::contiguous(0, bytes), given)?;
-        std::slice::from_raw_parts(given, bytes as usize)
-    };
-    if source == dtype {
-        return then(given);
-    }
     if !dtype.is_float() {
-        check_range(given, source, dtype)?;
+        check_range(values, source, dtype)?;
     }
-    let length = bytes / source.size();
-    let bits = second.reserve(length * dtype.size())?;
-    // SAFETY: as above, for the second scratch.
+    let (mut scratch, length) = (Scratch(SmallVec::new()), values.len() as u64 / source.size());
+    let bits = scratch.reserve(length * dtype.size())?;
+    // SAFETY: the scratch has room for `length` elements, and they are written before they are read.
     then(unsafe {
-        convert(Run::packed(dtype, bits as u64), Run::packed(source, given.as_ptr() as u64), length);
+        convert(Run::packed(dtype, bits as u64), Run::packed(source, values.as_ptr() as u64), length);
         std::slice::from_raw_parts(bits, (length * dtype.size()) as usize)
     })
 }

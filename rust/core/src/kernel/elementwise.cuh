@@ -35,7 +35,7 @@ struct boolean {
   __device__ operator bool() const { return byte != 0; }
 };
 
-constexpr int THREADS = 256, EACH = WIDTH > 1 ? WIDTH : 4;
+constexpr int THREADS = 256, EACH = WIDTH > 1 ? WIDTH : 8;
 
 template <typename T>
 struct alignas(EACH * sizeof(T) < 16 ? EACH * sizeof(T) : 16) Values {
@@ -43,7 +43,8 @@ struct alignas(EACH * sizeof(T) < 16 ? EACH * sizeof(T) : 16) Values {
 };
 
 // Which elements a thread has. With a WIDTH above 1 the operands are aligned vectors with no gaps, and a thread
-// moves its neighbouring elements in one access. Otherwise its elements are a block apart.
+// moves its neighbouring elements in one access. Otherwise its elements are a block apart, and the operands are
+// vectors with no gaps if WIDTH is 1, and have any strides if it is 0.
 struct Share {
   i64 row[EACH], column[EACH];
   bool inside[EACH];
@@ -53,7 +54,7 @@ struct Share {
     for (int k = 0; k < EACH; k++) {
       i64 index = (i64)blockIdx.x * THREADS * EACH + (WIDTH > 1 ? threadIdx.x * EACH + k : k * THREADS + threadIdx.x);
       inside[k] = index < count;
-      column[k] = WIDTH > 1 || rows == count ? 0 : index / rows;
+      column[k] = WIDTH > 0 || rows == count ? 0 : index / rows;
       row[k] = index - column[k] * rows;
     }
   }
@@ -65,7 +66,7 @@ struct Array {
   i64 row_stride, column_stride;
 
   __device__ __forceinline__ T* place(const Share& share, int k) const {
-    return first + (WIDTH > 1 ? share.row[k] : share.row[k] * row_stride + share.column[k] * column_stride);
+    return first + (WIDTH > 0 ? share.row[k] : share.row[k] * row_stride + share.column[k] * column_stride);
   }
 
   __device__ __forceinline__ Values<T> load(const Share& share) const {

@@ -12,7 +12,7 @@ use smallvec::SmallVec;
 
 /// As in `elementwise.cuh`.
 const THREADS: u64 = 256;
-const NARROW_SHARE: u64 = 4;
+const NARROW_SHARE: u64 = 8;
 
 /// An expression over named inputs, for one GPU.
 pub struct Elementwise {
@@ -32,7 +32,7 @@ pub(crate) struct Form {
     pub output: DataType,
     /// Each input's type, and whether it is an array.
     pub inputs: SmallVec<[(DataType, bool); 8]>,
-    /// The elements that a thread moves in one access.
+    /// The elements that a thread moves in one access, or 0 if the operands have gaps.
     pub width: u64,
 }
 
@@ -57,16 +57,16 @@ impl Elementwise {
         let width = grids().map(|grid| 16 / grid.dtype.size()).max().unwrap_or(1).min(8);
         let aligned =
             packed && grids().all(|grid| grid.address.is_multiple_of((width * grid.dtype.size()).min(16)));
-        let kernel = self.kernel(Form { width: if aligned { width } else { 1 }, ..form })?;
+        let kernel = self.kernel(Form { width: if aligned { width } else { packed.into() }, ..form })?;
 
         let blocks = count.div_ceil(THREADS * if aligned { width } else { NARROW_SHARE });
         let mut call =
             Call::new(&kernel, Geometry { grid: [blocks, 1, 1], block: [THREADS, 1, 1], shared_bytes: 0 });
         let words = |view: &View<'_>| {
             let grid = upright(view.grid);
-            [grid.address, if packed { 1 } else { grid.row_stride as u64 }, grid.column_stride as u64]
+            [grid.address, grid.row_stride as u64, grid.column_stride as u64]
         };
-        call.push(&[if packed { count } else { upright(output.grid).rows }], &[]);
+        call.push(&[upright(output.grid).rows], &[]);
         call.push(&[count], &[]);
         call.push(&words(&output), &[output.write()]);
         for input in inputs {

@@ -21,6 +21,7 @@ pub struct TextureArray {
     object: Arc<Buffer>,
     texel: Texel,
     extents: [u64; 3],
+    dimensions: usize,
 }
 
 impl Texel {
@@ -48,6 +49,14 @@ impl Texel {
             "{elements} elements are not whole texels of {channels} channels"
         );
         Ok(elements / channels)
+    }
+}
+
+impl Sampling {
+    /// The hardware samples axes that a texture lacks too, and a border there would halve every filtered value.
+    fn for_axes(mut self, count: usize) -> Self {
+        self.address_modes[count..].fill(AddressMode::Clamp);
+        self
     }
 }
 
@@ -127,13 +136,19 @@ impl Texture {
             image.buffer,
             Texels::Pitched { address: grid.address, width, height, pitch_bytes },
             texel,
-            sampling,
+            sampling.for_axes(2),
         )
     }
 
     /// Binds to a CUDA array.
     pub fn of_array(stream: &'static Stream, array: &TextureArray, sampling: Sampling) -> Result<Self> {
-        Self::bind(stream, &array.object, Texels::Array(array.object.address()), array.texel, sampling)
+        Self::bind(
+            stream,
+            &array.object,
+            Texels::Array(array.object.address()),
+            array.texel,
+            sampling.for_axes(array.dimensions),
+        )
     }
 
     fn bind(
@@ -197,6 +212,7 @@ impl TextureArray {
             object,
             texel,
             extents: std::array::from_fn(|axis| extents.get(axis).copied().unwrap_or(1)),
+            dimensions: extents.len(),
         })
     }
 

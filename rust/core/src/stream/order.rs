@@ -3,6 +3,7 @@
 use super::{State, Stream};
 use crate::memory::Buffer;
 use crate::{Arc, QuickLock, Result};
+use parking_lot::MutexGuard;
 use smallvec::SmallVec;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
@@ -68,6 +69,27 @@ impl History {
     fn before(&self, writes: bool) -> &[Mark] {
         if writes && !self.reads.is_empty() { &self.reads } else { std::slice::from_ref(&self.write) }
     }
+
+    #[inline(never)]
+    fn enter(&mut self, mark: Mark, writes: bool, follows: &[u64]) -> Option<&'static Stream> {
+        let ordered = |earlier: &Mark| {
+            let id = earlier.stream.id;
+            id == mark.stream.id
+                || follows.get(id).is_some_and(|&tick| tick >= earlier.tick)
+                || earlier.is_done()
+        };
+        if let Some(earlier) = self.before(writes).iter().find(|earlier| !ordered(earlier)) {
+            return Some(earlier.stream);
+        }
+        if writes {
+            self.write = mark;
+            self.reads.clear();
+        } else {
+            self.reads.retain(|read| read.stream.id != mark.stream.id && !read.is_done());
+            self.reads.push(mark);
+        }
+        None
+    }
 }
 
 impl Usage {
@@ -88,23 +110,14 @@ impl Usage {
     }
 
     /// Notes a use at `mark`, unless it needs work that its stream does not yet follow: returns that work's stream.
+    #[inline]
     fn enter(&self, mark: Mark, writes: bool, follows: &[u64]) -> Option<&'static Stream> {
-        let mut history = self.0.lock();
-        let ordered = |earlier: &Mark| {
-            let id = earlier.stream.id;
-            id == mark.stream.id
-                || follows.get(id).is_some_and(|&tick| tick >= earlier.tick)
-                || earlier.is_done()
-        };
-        if let Some(earlier) = history.before(writes).iter().find(|earlier| !ordered(earlier)) {
-            return Some(earlier.stream);
-        }
-        if writes {
-            history.write = mark;
-            history.reads.clear();
-        } else {
-            history.reads.retain(|read| read.stream.id != mark.stream.id && !read.is_done());
-            history.reads.push(mark);
+        let history = &mut *self.0.lock();
+        // What a loop on one stream does again and again.
+        match &mut history.reads[..] {
+            [read] if !writes && std::ptr::eq(read.stream, mark.stream) => read.tick = mark.tick,
+            [] if writes && std::ptr::eq(history.write.stream, mark.stream) => history.write.tick = mark.tick,
+            _ => return history.enter(mark, writes, follows),
         }
         None
     }
@@ -138,30 +151,53 @@ impl Drop for Tick {
 
 impl Stream {
     /// Runs `work`, which queues something, as the next tick and after all that `uses` depend on.
-    ///
-    /// A mark can name a tick that another thread has yet to queue, so following a stream takes that stream's
-    /// lock. The locks are taken in order of id and held until the buffers are marked, so nothing deadlocks, and
-    /// a busy stream cannot keep getting ahead.
+    #[inline]
     pub(super) fn ordered<T>(
         &'static self,
         uses: &[Use<'_>],
         work: impl FnOnce(&mut State) -> Result<T>,
     ) -> Result<T> {
-        let mut leaders: Vec<&'static Stream> = Vec::new();
+        let mut state = self.state.lock();
+        let mut tick = self.next_tick();
+        if let Some(leader) = Self::enter_all(uses, &tick, &state) {
+            drop((tick, state));
+            (state, tick) = self.enter_after(leader, uses)?;
+        }
+        let result = work(&mut state);
+        drop(tick);
+        result
+    }
+
+    /// The stream must be locked.
+    #[inline]
+    fn next_tick(&'static self) -> Tick {
+        Tick(Mark { stream: self, tick: self.submitted.load(Relaxed) + 1 })
+    }
+
+    /// Marks the buffers, up to the first that needs a stream to be followed: returns that stream.
+    #[inline]
+    fn enter_all(uses: &[Use<'_>], tick: &Tick, state: &State) -> Option<&'static Stream> {
+        uses.iter().find_map(|used| used.buffer.usage().enter(tick.0, used.writes, &state.follows))
+    }
+
+    /// A mark can name a tick that another thread has yet to queue, so following a stream takes that stream's
+    /// lock. The locks are taken in order of id and held until the buffers are marked, so nothing deadlocks, and
+    /// a busy stream cannot keep getting ahead.
+    #[inline(never)]
+    fn enter_after(
+        &'static self,
+        first: &'static Stream,
+        uses: &[Use<'_>],
+    ) -> Result<(MutexGuard<'static, State>, Tick)> {
+        let mut leaders = vec![first];
         loop {
             let below = leaders.partition_point(|leader| leader.id < self.id);
             let mut held: Vec<_> = leaders[..below].iter().map(|leader| leader.state.lock()).collect();
             let mut state = self.state.lock();
             held.extend(leaders[below..].iter().map(|leader| leader.state.lock()));
-            for leader in &leaders {
-                self.follow(&mut state, leader)?;
-            }
-            let tick = Tick(Mark { stream: self, tick: self.submitted.load(Relaxed) + 1 });
-            let enter = |used: &Use<'_>| used.buffer.usage().enter(tick.0, used.writes, &state.follows);
-            let Some(leader) = uses.iter().find_map(enter) else {
-                drop(held);
-                return work(&mut state);
-            };
+            leaders.iter().try_for_each(|leader| self.follow(&mut state, leader))?;
+            let tick = self.next_tick();
+            let Some(leader) = Self::enter_all(uses, &tick, &state) else { return Ok((state, tick)) };
             leaders.insert(leaders.partition_point(|known| known.id < leader.id), leader);
         }
     }

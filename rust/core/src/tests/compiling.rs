@@ -15,7 +15,7 @@ fn compile(expression: &str, form: &Form) -> crate::Result<usize> {
 fn an_expression_compiles_for_every_type_and_width_whatever_its_inputs_are_called() {
     for (index, output) in DataType::ALL.into_iter().enumerate() {
         let inputs = [(output, true), (DataType::ALL[(index + 3) % 10], true), (DataType::Float32, false)];
-        let form = Form { output, inputs: inputs.into_iter().collect(), width: [1, 2, 4, 8][index % 4] };
+        let form = Form { output, inputs: inputs.into_iter().collect(), width: [0, 1, 2, 4, 8][index % 5] };
         assert!(compile("share * rows + WIDTH // a comment", &form).unwrap() > 1000);
     }
     assert!(

@@ -1,18 +1,5 @@
 //! Keeps the processor's caches out of the bus's way.
 
-/// Starts to load the first of some bytes that a GPU has just written, while the call that copies them is set up.
-pub fn prefetch(address: u64, bytes: u64) {
-    for line in (address..address + bytes.min(4096)).step_by(64) {
-        #[cfg(target_arch = "x86_64")]
-        // SAFETY: a prefetch never faults, and every x86-64 processor has it.
-        unsafe {
-            std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T1 }>(line as *const i8)
-        };
-        #[cfg(not(target_arch = "x86_64"))]
-        let _ = line;
-    }
-}
-
 /// Copies straight to memory. Lines that sit dirty in a core's own cache are read by a GPU at half speed, and are
 /// slow for the next core that writes them.
 ///

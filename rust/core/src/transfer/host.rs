@@ -2,6 +2,7 @@
 
 use crate::Result;
 use crate::element::{DataType, Run, convert};
+use crate::stream::Stream;
 use std::marker::PhantomData;
 use std::mem::MaybeUninit;
 
@@ -69,6 +70,17 @@ pub trait HostMemory: Sync {
     /// # Safety
     /// `packed` must be valid for `span.bytes()`, and aligned for the element type.
     unsafe fn copy(&self, direction: Direction, span: Span, packed: *mut u8) -> Result<()>;
+
+    /// Waits for `stream`, which is filling `packed`, and then writes as `copy` does. Memory that is slow to
+    /// reach can do its preparations before the wait.
+    ///
+    /// # Safety
+    /// As for `copy`.
+    unsafe fn write_after(&self, stream: &Stream, span: Span, packed: *mut u8) -> Result<()> {
+        stream.synchronize()?;
+        // SAFETY: the caller's promise.
+        unsafe { self.copy(Direction::Write, span, packed) }
+    }
 
     /// Where it starts, if it has a fixed address and so might be an array's own memory.
     fn address(&self) -> Option<u64> {
@@ -202,6 +214,20 @@ impl<'a> HostEnd<'a> {
             }
         }
         Ok(())
+    }
+
+    /// As `copy` of all the array's `bytes`, for a writer, once `stream` has put them at `address`.
+    ///
+    /// # Safety
+    /// As for `copy`.
+    pub unsafe fn write_all_after(&self, stream: &Stream, bytes: u64, address: u64) -> Result<()> {
+        // SAFETY: the caller's promise.
+        unsafe {
+            match self.conversion {
+                None => self.memory.write_after(stream, self.span, address as *mut u8),
+                Some(_) => stream.synchronize().and_then(|()| self.copy(0, bytes, address)),
+            }
+        }
     }
 
     /// As `copy`, for a reader, leaving nothing of the target in this core's cache.

@@ -105,15 +105,14 @@ fn upload_inline(stream: &'static Stream, array: Slice<'_>, host: &HostEnd<'_>) 
 fn in_one_piece(stream: &'static Stream, array: Slice<'_>, host: &HostEnd<'_>) -> Result<()> {
     let bytes = array.bytes();
     let stage = Stage::take(stream, bytes, bytes)?;
-    if host.direction == Direction::Write {
-        stage.queue_copy(stream, host.direction, array, 0, 0, bytes)?;
-        stream.synchronize()?;
-        cache::prefetch(stage.address(), bytes);
+    let queue_copy = || stage.queue_copy(stream, host.direction, array, 0, 0, bytes);
+    // SAFETY: the stage is ours and has room, and the host touches it only while no work on it is outstanding.
+    unsafe {
+        match host.direction {
+            Direction::Read => host.copy(0, bytes, stage.address()).and_then(|()| queue_copy()),
+            Direction::Write => {
+                queue_copy().and_then(|()| host.write_all_after(stream, bytes, stage.address()))
+            }
+        }
     }
-    // SAFETY: the stage is ours, has room, and no work on it is outstanding.
-    unsafe { host.copy(0, bytes, stage.address()) }?;
-    if host.direction == Direction::Read {
-        stage.queue_copy(stream, host.direction, array, 0, 0, bytes)?;
-    }
-    Ok(())
 }

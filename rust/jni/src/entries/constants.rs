@@ -14,6 +14,15 @@ natives! {
         Constants::get(sink.stream(), &unsafe { values.of(element, length) }, dtype).map(Resource::Constant)
     }
 
+    fn getConstantBuffer(
+        sink: Sink<'_>, element: DataType, length: u64, dtype: DataType,
+        w0: i64, w1: i64, w2: i64, w3: i64, w4: i64, w5: i64, w6: i64, w7: i64
+    ) -> Resource {
+        let bytes = [w0, w1, w2, w3, w4, w5, w6, w7].map(i64::to_le_bytes);
+        let values = &bytes.as_flattened()[..(length * element.size()) as usize];
+        Constants::of_bytes(sink.stream(), element, values, dtype).map(Resource::Constant)
+    }
+
     fn moveToConstantSpace(sink: Sink<'_>, array: Slice<'_>) -> u64 {
         Constants::keep(sink.live()?, array)
     }

@@ -69,19 +69,50 @@ public final class CudaConstantHandler {
   }
 
   private CudaArray get(Object values, DataType element, int length, DataType type) {
-    long id = stream.openId();
     long handle;
     try {
-      handle = Native.getConstantBuffer(id, values, element.code(), length, type.code());
+      handle = lookUp(values, element, length, type);
     } catch (CudaOutOfMemoryException e) {
       handle =
           Allocation.retry(
               e,
               device(),
               (long) length * type.bytes(),
-              () -> Native.getConstantBuffer(id, values, element.code(), length, type.code()));
+              () -> lookUp(values, element, length, type));
     }
     return constant(handle, type, length);
+  }
+
+  private long lookUp(Object values, DataType element, int length, DataType type) {
+    long id = stream.openId();
+    if (!(values instanceof long[] && length <= 8) && !(values instanceof int[] && length <= 16)) {
+      return Native.getConstantBuffer(id, values, element.code(), length, type.code());
+    }
+    // Most constants are shapes and indices. As arguments they cost a quarter less than through
+    // JNI's copy.
+    return Native.getConstantBuffer(
+        id,
+        element.code(),
+        length,
+        type.code(),
+        word(values, 0),
+        word(values, 1),
+        word(values, 2),
+        word(values, 3),
+        word(values, 4),
+        word(values, 5),
+        word(values, 6),
+        word(values, 7));
+  }
+
+  /** Eight bytes of a {@code long[]} or an {@code int[]}, with zeros past its end. */
+  private static long word(Object values, int index) {
+    if (values instanceof long[] longs) {
+      return index < longs.length ? longs[index] : 0;
+    }
+    int[] ints = (int[]) values;
+    long low = 2 * index < ints.length ? Integer.toUnsignedLong(ints[2 * index]) : 0;
+    return 2 * index + 1 < ints.length ? low | (long) ints[2 * index + 1] << 32 : low;
   }
 
   private CudaArray constant(long handle, DataType type, long length) {

@@ -101,14 +101,18 @@ abstract sealed class HostData permits HostArray, HostBuffer, HostRows {
   }
 
   /**
-   * Copies {@code count} runs of {@code run} bytes, {@code pitch} apart. An exception is kept for
-   * the thread that asked for the transfer.
+   * Waits for a stream unless that is -1, and copies {@code count} runs of {@code run} bytes,
+   * {@code pitch} apart. An exception is kept for the thread that asked for the transfer.
    */
-  final boolean copy(boolean write, long offset, long run, long pitch, long count, long packed) {
+  final boolean copy(
+      long after, boolean write, long offset, long run, long pitch, long count, long packed) {
     int shift = Integer.numberOfTrailingZeros(size);
     try {
       for (long i = 0; i < count; i++) {
         ByteBuffer part = NativeBytes.at(packed + i * run, (int) run);
+        if (i == 0 && after >= 0) {
+          Native.synchronize(after);
+        }
         copyRun(write, (offset + i * pitch) >> shift, (int) run >> shift, part);
       }
       return true;

@@ -142,6 +142,21 @@ final class Native {
   static native long getConstantBuffer(
       long stream, Object values, int element, long length, int type);
 
+  /** For up to 64 bytes of values, which are the little-endian words. */
+  static native long getConstantBuffer(
+      long stream,
+      int element,
+      long length,
+      int type,
+      long w0,
+      long w1,
+      long w2,
+      long w3,
+      long w4,
+      long w5,
+      long w6,
+      long w7);
+
   static native long moveToConstantSpace(long stream, View array);
 
   static native long relocateConstantSpace(long stream, View array);

@@ -69,6 +69,16 @@ class ConstantTest extends DeviceFixture {
   }
 
   @Test
+  void shortAndLongArraysOfIntegersKeepEveryValue() {
+    for (int length = 0; length < 20; length++) {
+      int[] ints = random.ints(length).toArray();
+      long[] longs = random.longs(length).toArray();
+      assertArrayEquals(ints, held(constants.getConstantBuffer(ints, INT32)).toIntArray());
+      assertArrayEquals(longs, held(constants.getConstantBuffer(longs, INT64)).toLongArray());
+    }
+  }
+
+  @Test
   void floatingPointTargetsRoundOnce() {
     assertArrayEquals(
         new float[] {2050},

@@ -8,7 +8,8 @@ import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertNotEquals;
 
 import java.nio.FloatBuffer;
-import java.util.concurrent.atomic.AtomicReference;
+import java.util.ArrayList;
+import java.util.List;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
 
@@ -65,7 +66,8 @@ class PinnedTest extends DeviceFixture {
     PinnedBuffer pinned = memory.pinned(FLOAT32, 1000);
     long address = pinned.rawAddress();
     var view =
-        new AtomicReference<>(pinned.window().slice(4, 8).duplicate().asFloatBuffer().put(0, 42));
+        new ArrayList<>(
+            List.of(pinned.window().slice(4, 8).duplicate().asFloatBuffer().put(0, 42)));
     pinned.close();
     assertRefused(IllegalStateException.class, pinned::window, "closed");
     collectThoroughly();
@@ -74,7 +76,7 @@ class PinnedTest extends DeviceFixture {
     next.zero();
     next.synchronize();
     assertNotEquals(address, next.rawAddress());
-    assertEquals(42, view.getAndSet(null).get(0));
+    assertEquals(42, view.remove(0).get(0));
   }
 
   @Test

@@ -31,7 +31,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 
 class TransferTest extends DeviceFixture {
   @ParameterizedTest
-  @ValueSource(ints = {0, 1, 512, 513, 4097, MIB / 8, MIB / 8 + 1, 3 * MIB + 7})
+  @ValueSource(ints = {0, 1, 256, 257, 4097, MIB / 8, MIB / 8 + 1, 3 * MIB + 7})
   void everyPrimitiveTypeComesBackAsItWent(int length) {
     long[] longs = random.longs(length).toArray();
     int[] ints = random.ints(length).toArray();

@@ -9,6 +9,7 @@ import java.util.concurrent.atomic.AtomicLong;
 import org.bytedeco.javacpp.LongPointer;
 import org.bytedeco.javacpp.Pointer;
 import org.openjdk.jmh.annotations.Benchmark;
+import org.openjdk.jmh.annotations.Param;
 import org.openjdk.jmh.annotations.Setup;
 import org.openjdk.jmh.annotations.TearDown;
 
@@ -42,9 +43,13 @@ public abstract class Constants extends GpuBenchmark {
     }
   }
 
-  /** New values every time, into a full cache, so each evicts another. Both sides wait. */
+  /** New values every time, into a full cache, so each evicts another. */
   public static class Miss extends Constants {
     private static final AtomicLong NEXT = new AtomicLong();
+
+    @Param("false")
+    boolean waiting;
+
     private final long limit = constants.stats().limitBytes();
 
     @Setup
@@ -56,7 +61,9 @@ public abstract class Constants extends GpuBenchmark {
     public void ferrule() {
       values[0] = NEXT.incrementAndGet();
       get();
-      stream.synchronize();
+      if (waiting) {
+        stream.synchronize();
+      }
     }
 
     @Benchmark

@@ -90,6 +90,12 @@ record Row(
     rows.add(
         new Row("constant hits on 8 threads, against 1", 5, Constants.Hit.class, -8, Map.of()));
     rows.add(of("constant miss, against an upload", 1, Constants.Miss.class, Map.of()));
+    rows.add(
+        of(
+            "constant miss and a wait, against an upload",
+            0,
+            Constants.Miss.class,
+            Map.of("waiting", true)));
     for (String form :
         List.of(
             "FLOAT32 67108864 0", "FLOAT16 67108864 0", "FLOAT32 67108864 1", "FLOAT32 1024 0")) {
