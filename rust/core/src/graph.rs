@@ -81,7 +81,8 @@ impl Recorder {
         // SAFETY: the graph keeps the workspace and all that the ops use.
         let compiled = device.with_relief(|| unsafe { backend.compile_graph(&graph.ops, place) })?;
         graph.compiled = Some(Op::Replay(compiled.raw()));
-        graph.buffers.push((Buffer::standing_for(stream, compiled), false));
+        // It counts as written, since two threads must not launch one graph at once.
+        graph.buffers.push((Buffer::standing_for(stream, compiled), true));
         graph.buffers.extend(workspace.map(|workspace| (workspace, true)));
         Ok(graph)
     }

@@ -81,10 +81,15 @@ impl CachedCompiler {
             self.compilations.fetch_add(1, Relaxed);
             compiler.image("kernel.cu", source, &all_options).map(Arc::from)
         };
-        if reads_users_files(source, options) {
-            return compile();
-        }
-        let parts = [compiler.identity(), source].into_iter().chain(all_options.iter().map(String::as_str));
+        let Some(headers) = toolkit_headers(source, options) else { return compile() };
+        let files =
+            headers.iter().flat_map(|name| compiler.header_folders().map(move |folder| folder.join(name)));
+        let versions =
+            files.filter_map(|file| file.metadata().ok()).map(|file| (file.len(), file.modified().ok()));
+        let versions = format!("{:?}", versions.collect::<Vec<_>>());
+        let parts = [compiler.identity(), &versions, source]
+            .into_iter()
+            .chain(all_options.iter().map(String::as_str));
         let hash = parts
             .fold(Sha256::new(), |hash, part| hash.chain_update(part.len().to_le_bytes()).chain_update(part));
         let hash = hash.finalize().into();
@@ -108,14 +113,41 @@ impl CachedCompiler {
     }
 }
 
-/// Whether the result may depend on a file that is not the toolkit's. The hash would not see such a file change.
-fn reads_users_files(source: &str, options: &[String]) -> bool {
-    let is_toolkits = |name: &str| {
-        name.strip_prefix('<').is_some_and(|name| !name.starts_with('/') && !name.contains(".."))
-    };
+/// The headers that the source names, or `None` if it may read a file that is not the toolkit's, which the hash
+/// would not see change.
+fn toolkit_headers(source: &str, options: &[String]) -> Option<Vec<String>> {
+    if options.iter().any(|option| option.trim_start().starts_with("-I") || option.contains("include")) {
+        return None;
+    }
+    let source = source.replace("\\\r\n", "").replace("\\\n", "");
+    // A directive's name follows `#`, its digraph `%:`, or a comment.
     let directives =
-        source.lines().filter_map(|line| line.split_once('#')).map(|(_, rest)| rest.trim_start());
-    let mut includes = directives.filter_map(|directive| directive.strip_prefix("include"));
-    let names_a_place = |option: &String| option.trim_start().starts_with("-I") || option.contains("include");
-    options.iter().any(names_a_place) || includes.any(|name| !is_toolkits(name.trim_start()))
+        source.match_indices("include").filter(|(at, _)| source[..*at].trim_end().ends_with(['#', ':', '/']));
+    let name = |(at, word): (usize, &str)| {
+        let (name, _) = source[at + word.len()..].trim_start().strip_prefix('<')?.split_once('>')?;
+        (!name.starts_with('/') && !name.contains("..")).then(|| name.to_owned())
+    };
+    directives.map(name).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::toolkit_headers;
+
+    #[test]
+    fn every_spelling_of_a_users_include_is_seen() {
+        let spellings = [
+            "# include",
+            "/* #12 */ #include",
+            "#/**/include",
+            "#\\\ninclude",
+            "#inc\\\r\nlude",
+            "%:include",
+        ];
+        for spelling in spellings {
+            assert_eq!(toolkit_headers(&format!("{spelling} \"mine.h\""), &[]), None, "{spelling}");
+            assert_eq!(toolkit_headers(&format!("{spelling} <cuda_fp16.h>"), &[]).unwrap(), ["cuda_fp16.h"]);
+        }
+        assert_eq!(toolkit_headers("// sums include the last", &[]), Some(vec![]));
+    }
 }

@@ -105,9 +105,12 @@ struct Scalar {
 
 template <typename T, typename Function, typename... Inputs>
 __device__ __forceinline__ void map(const Share& share, Array<T> output, Function function, const Inputs&... inputs) {
-  Values<T> results;
+  // The expression must not see the zeros past the end: if it divides by one, the compiler may drop the checks.
+  Values<T> results = {};
 #pragma unroll
-  for (int k = 0; k < EACH; k++) results.at[k] = T(function(inputs.at[k]...));
+  for (int k = 0; k < EACH; k++) {
+    if (share.inside[k]) results.at[k] = T(function(inputs.at[k]...));
+  }
   output.store(share, results);
 }
 

@@ -217,10 +217,13 @@ fn explain(error: Error, device: &Device, space: Space, bytes: u64) -> Error {
         return error;
     }
     let stats = device.memory().stats(space);
-    let place = if space == Space::Pinned { "pinned host memory for " } else { "" };
+    let (place, hint) = match space {
+        Space::Pinned => ("pinned host memory for ", ""),
+        Space::Device => ("", "; constants that are not closed are reserved but not live"),
+    };
     error!(
         OutOfMemory,
-        "no room for {bytes} bytes in {place}{device} ({error}): live {} bytes in {} arrays, reserved {}, limit {}",
+        "no room for {bytes} bytes in {place}{device} ({error}): live {} bytes in {} arrays, reserved {}, limit {}{hint}",
         stats.live,
         stats.allocations.saturating_sub(stats.frees),
         stats.reserved,

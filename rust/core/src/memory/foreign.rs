@@ -62,6 +62,7 @@ impl Buffer {
     pub fn release(buffer: &Arc<Self>, give_up: impl FnOnce() -> Result<()>) -> Result<u64> {
         let ours = !buffer.read_only && buffer.ownership() != Ownership::Borrowed;
         ensure!(ours, State, "a borrowed array or a constant does not own its memory");
+        ensure!(buffer.is_unique(), State, "a graph or a texture still uses the array; close it first");
         buffer.wait()?;
         give_up()?;
         match &buffer.backing {

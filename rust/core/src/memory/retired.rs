@@ -33,6 +33,13 @@ impl Retired {
     }
 }
 
+impl super::Memory {
+    /// Destroys the closed modules, textures and graphs whose work is known to be done.
+    pub fn destroy_retired(&self) -> Result<()> {
+        self.retired.destroy_after(|_| Ok(()))
+    }
+}
+
 impl Buffer {
     /// An empty buffer whose uses are the object's. Its address is the driver's name for the object.
     pub(crate) fn standing_for(stream: &'static Stream, object: Box<dyn Object>) -> Arc<Self> {

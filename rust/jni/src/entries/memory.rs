@@ -7,7 +7,7 @@ use ferrule_core::device::Device;
 use ferrule_core::element::DataType;
 use ferrule_core::handle::{self, Resource};
 use ferrule_core::memory::{self, Buffer, Deleter, Space};
-use ferrule_core::stream::Sink;
+use ferrule_core::stream::{Sink, Stream};
 
 natives! {
     fn allocate(sink: Sink<'_>, space: Space, dtype: DataType, length: u64) -> Resource {
@@ -50,7 +50,7 @@ natives! {
         Ok(Window { address: array.address(), bytes: array.bytes() })
     }
 
-    fn synchronizeArray(array: Slice<'_>) -> () {
+    fn synchronizeArray(_stream: &'static Stream, array: Slice<'_>) -> () {
         array.buffer().wait()
     }
 

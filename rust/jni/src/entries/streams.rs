@@ -15,7 +15,8 @@ natives! {
     }
 
     fn synchronize(stream: &'static Stream) -> () {
-        stream.synchronize()
+        stream.synchronize()?;
+        stream.device().memory().destroy_retired()
     }
 
     fn isIdle(stream: &'static Stream) -> bool {

@@ -156,8 +156,25 @@ impl Cuda {
         )
     }
 
+    /// The newest CUDA whose libraries can run here. Those of 13 need compute capability 7.5.
     fn major(&self) -> u32 {
-        self.version as u32 / 1000
+        use cudarc::driver::sys::CUdevice_attribute::{
+            CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR as MAJOR,
+            CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR as MINOR,
+        };
+        let capability = |ordinal| -> Result<i32> {
+            let (mut device, mut major, mut minor) = (0, 0, 0);
+            // SAFETY: the calls write only the locals.
+            unsafe {
+                self.driver.cuDeviceGet(&raw mut device, ordinal as i32)?;
+                self.driver.cuDeviceGetAttribute(&raw mut major, MAJOR, device)?;
+                self.driver.cuDeviceGetAttribute(&raw mut minor, MINOR, device)?;
+            }
+            Ok(10 * major + minor)
+        };
+        let any_is_old =
+            (0..self.count).any(|ordinal| capability(ordinal).is_ok_and(|capability| capability < 75));
+        (self.version as u32 / 1000).min(if any_is_old { 12 } else { u32::MAX })
     }
 
     fn cublas(&self) -> Result<&Cublas> {

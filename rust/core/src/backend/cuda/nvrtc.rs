@@ -12,6 +12,9 @@ use std::path::PathBuf;
 use std::ptr::null;
 use std::sync::Once;
 
+/// NVRTC recurses as deeply as the source nests, and a Java thread's stack is soon spent. Only used pages are real.
+const STACK_BYTES: usize = 512 << 20;
+
 api! {
     Nvrtc in sys;
     fn nvrtcVersion(major: *mut c_int, minor: *mut c_int);
@@ -112,21 +115,29 @@ impl Compiler {
             let kind = if known == Some(capability) { "sm" } else { "compute" };
             options.push(format!("--gpu-architecture={kind}_{}", known.ok_or_else(too_old)?));
         }
-        // A toolkit has its headers beside its libraries, and the wheels of CUDA 12 have them in another package.
-        let places = ["include", "include/cccl", "../cuda_runtime/include"];
-        let headers =
-            self.path.ancestors().nth(2).into_iter().flat_map(|root| places.map(|place| root.join(place)));
-        options.extend(
-            headers
-                .filter(|folder| folder.is_dir())
-                .map(|folder| format!("--include-path={}", folder.display())),
-        );
+        options.extend(self.header_folders().map(|folder| format!("--include-path={}", folder.display())));
         Ok(options)
+    }
+
+    /// A toolkit has its headers beside its libraries, and the wheels of CUDA 12 have them in another package.
+    pub(crate) fn header_folders(&self) -> impl Iterator<Item = PathBuf> {
+        let places = ["include", "include/cccl", "../cuda_runtime/include"];
+        let root = self.path.ancestors().nth(2).into_iter();
+        root.flat_map(move |root| places.map(|place| root.join(place))).filter(|folder| folder.is_dir())
     }
 
     /// Compiles to a cubin, or to PTX if the options name a virtual architecture. The error for bad source
     /// carries the compiler's log.
     pub fn image(&self, name: &str, source: &str, options: &[String]) -> Result<Vec<u8>> {
+        std::thread::scope(|scope| {
+            let thread = std::thread::Builder::new().name("ferrule-nvrtc".into()).stack_size(STACK_BYTES);
+            let thread = thread.spawn_scoped(scope, || self.image_on_this_thread(name, source, options));
+            let thread = thread.map_err(|error| error!(Backend, "no thread for the compiler: {error}"))?;
+            thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+        })
+    }
+
+    fn image_on_this_thread(&self, name: &str, source: &str, options: &[String]) -> Result<Vec<u8>> {
         self.started.call_once(|| keeping_signal_handlers(|| drop(self.compile(name, "", &[]))));
         let program = self.compile(name, source, options)?;
         let cubin = program.fetch(Nvrtc::nvrtcGetCUBINSize, Nvrtc::nvrtcGetCUBIN)?;
@@ -135,6 +146,7 @@ impl Compiler {
         }
         let mut ptx = program.fetch(Nvrtc::nvrtcGetPTXSize, Nvrtc::nvrtcGetPTX)?;
         ptx.pop_if(|last| *last == 0);
+        ensure!(!ptx.is_empty(), Argument, "the options {options:?} give neither a cubin nor PTX");
         Ok(ptx)
     }
 

@@ -146,7 +146,8 @@ public abstract sealed class Allocator permits CudaMemoryManager, MemoryScope {
   /**
    * Returns an array over memory that somebody else owns. <b>Unchecked:</b> the range must be
    * memory of this device, with no other work pending on it, and must stay so until closing, which
-   * waits for Ferrule's work on it, has returned and no other thread is in a call that uses it.
+   * waits for Ferrule's work on it, has returned, no other thread is in a call that uses it, and
+   * every graph and texture that uses it is closed.
    *
    * @throws IllegalArgumentException if the address is 0, or is not aligned for the type
    */

@@ -1,6 +1,7 @@
 package dev.ferrule;
 
 import java.util.Objects;
+import java.util.function.LongSupplier;
 
 /**
  * A device's cache of read-only arrays: equal type and bits give the same device memory. It costs
@@ -126,8 +127,9 @@ public final class CudaConstantHandler {
    * array or a constant on any device. It waits for that array.
    */
   public CudaArray relocateConstantSpace(NativeArray array) {
-    return constant(
-        Native.relocateConstantSpace(stream.openId(), array.all()), array.type(), array.length());
+    long handle =
+        withRoomFor(array, () -> Native.relocateConstantSpace(stream.openId(), array.all()));
+    return constant(handle, array.type(), array.length());
   }
 
   /**
@@ -140,7 +142,15 @@ public final class CudaConstantHandler {
    *     384 bytes of bookkeeping for each array.
    */
   public long moveToConstantSpace(NativeArray array) {
-    return Native.moveToConstantSpace(stream.openId(), array.all());
+    return withRoomFor(array, () -> Native.moveToConstantSpace(stream.openId(), array.all()));
+  }
+
+  private long withRoomFor(NativeArray array, LongSupplier attempt) {
+    try {
+      return attempt.getAsLong();
+    } catch (CudaOutOfMemoryException e) {
+      return Allocation.retry(e, stream.device(), array.bytes(), attempt);
+    }
   }
 
   /** Returns the size of the cached constants. */

@@ -136,12 +136,21 @@ public final class CudaStream implements AutoCloseable {
     return id;
   }
 
+  /** The stream of a copy to an array of this one. If either side is recording, it is recorded. */
+  long idForCopyFrom(CudaStream source, boolean prefersSource) {
+    return !isRecording() && (prefersSource || source.isRecording()) ? source.id : id;
+  }
+
+  private boolean isRecording() {
+    return id >> 32 != 0;
+  }
+
   @Override
   public String toString() {
     return "CudaStream["
         + device
         + ", "
-        + (closed ? "closed" : id >> 32 != 0 ? "recording" : handle == 0 ? "default" : id)
+        + (closed ? "closed" : isRecording() ? "recording" : handle == 0 ? "default" : id)
         + "]";
   }
 }

@@ -9,7 +9,7 @@ import java.util.Objects;
  *
  * <pre>{@code
  * try (KernelModule module = kernels.compile(source)) {
- *   module.setConstant("weights", memory.upload(weights));
+ *   module.setConstant("weights", weights);
  *   module.kernel("smooth").launch(LaunchShape.covering(n), output, input, n);
  * }
  * }</pre>

@@ -94,7 +94,8 @@ final class Native {
 
   static native ByteBuffer window(View array);
 
-  static native void synchronizeArray(View array);
+  /** The stream is only checked not to be recording. */
+  static native void synchronizeArray(long stream, View array);
 
   static native long[] stats(int device, boolean pinned);
 

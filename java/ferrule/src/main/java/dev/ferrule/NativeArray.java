@@ -80,7 +80,7 @@ public abstract sealed class NativeArray extends HostCopies implements AutoClose
   public final void copyFrom(NativeArray source) {
     // A download into pinned memory belongs behind the work that made its source.
     boolean downloading = this instanceof PinnedBuffer && source instanceof CudaArray;
-    Native.copy((downloading ? source.stream : stream).id, all(), source.all());
+    Native.copy(stream.idForCopyFrom(source.stream, downloading), all(), source.all());
   }
 
   /** As {@link #copyFrom(NativeArray)}, on a stream of either array's device. */
@@ -135,7 +135,7 @@ public abstract sealed class NativeArray extends HostCopies implements AutoClose
 
   /** Waits for all the queued work that reads or writes this memory, on whichever stream. */
   public final void synchronize() {
-    Native.synchronizeArray(all());
+    Native.synchronizeArray(stream.id, all());
   }
 
   /**

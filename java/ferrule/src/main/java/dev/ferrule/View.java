@@ -42,7 +42,7 @@ public abstract sealed class View permits MatrixView, VectorView {
    * {@link MatrixView#transpose} transposes. The two must not overlap.
    */
   public final void copyFrom(View source) {
-    Native.copy(array.stream.id, open(), source.open());
+    Native.copy(array.stream.idForCopyFrom(source.array.stream, false), open(), source.open());
   }
 
   /** As {@link #copyFrom(View)}, on a stream of either view's device. */
@@ -56,7 +56,7 @@ public abstract sealed class View permits MatrixView, VectorView {
    * zero, saturating, with NaN as 0. A boolean is true unless the value is zero.
    */
   public final void castFrom(View source) {
-    Native.cast(array.stream.id, open(), source.open());
+    Native.cast(array.stream.idForCopyFrom(source.array.stream, false), open(), source.open());
   }
 
   /** As {@link #castFrom(View)}, on a stream of either view's device. */

@@ -42,7 +42,17 @@ class CompilerTest extends DeviceFixture {
   }
 
   @Test
+  void deeplyNestedSourceCompiles() {
+    String horner = "(*x * ".repeat(500) + "1" + " + 1)".repeat(500);
+    assertTrue(ptx(SOURCE.replace("VALUE", horner), "-DUNUSED").contains(".entry set"));
+  }
+
+  @Test
   void anErrorCarriesTheLog() {
+    assertRefused(
+        IllegalArgumentException.class,
+        () -> CudaCompiler.compile(90, SOURCE, "-DVALUE=1", "-dlto"),
+        "neither a cubin nor PTX");
     assertRefused(
         IllegalArgumentException.class,
         () -> CudaCompiler.compile(90, "\n" + SOURCE),

@@ -95,6 +95,40 @@ class GraphTest extends DeviceFixture {
   }
 
   @Test
+  void aCopyBetweenAnOlderArrayAndOneMadeInTheBlockIsRecorded() {
+    CudaArray input = scope.upload(new float[] {1, 2});
+    CudaArray whole = scope.zeros(FLOAT32, 2);
+    CudaArray viewed = scope.zeros(FLOAT32, 2);
+    Consumer<CudaStream> block =
+        stream -> {
+          try (MemoryScope temporaries = new CudaMemoryManager(stream).newScope()) {
+            PinnedBuffer pinned = temporaries.pinned(FLOAT32, 2);
+            pinned.copyFrom(input);
+            CudaArray scaled = temporaries.copyOf(pinned);
+            new CudaBlas(stream).scal(10, scaled.vector());
+            scaled.copyTo(whole);
+            viewed.vector().copyFrom(scaled.vector());
+            assertThrows(IllegalStateException.class, scaled::synchronize);
+          }
+        };
+    try (CudaGraph graph = CudaGraph.record(block)) {
+      input.copyFrom(new float[] {3, 4});
+      graph.replay();
+      assertArrayEquals(new float[] {30, 40}, whole.toFloatArray());
+      assertArrayEquals(new float[] {30, 40}, viewed.toFloatArray());
+    }
+  }
+
+  @Test
+  void memoryThatAGraphUsesCannotBeReleased() {
+    CudaArray array = scope.zeros(FLOAT32, 2);
+    CudaGraph graph = CudaGraph.record(stream -> array.fill(7, stream));
+    assertThrows(IllegalStateException.class, array::releaseRawAddress);
+    graph.close();
+    memory.freeRawAddress(array.releaseRawAddress());
+  }
+
+  @Test
   void aGraphKeepsClosedArraysUntilItIsClosed() {
     CudaArray out = scope.zeros(FLOAT32, 1);
     long before = memory.stats().liveBytes();
