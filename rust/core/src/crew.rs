@@ -40,6 +40,17 @@ static HELPERS: LazyLock<Vec<Helper>> = LazyLock::new(|| {
     (1..thread::available_parallelism().map_or(1, usize::from)).map(|_| Helper::default()).collect()
 });
 
+/// Into how many stripes a shared thing is cut, so that threads seldom write to the same one.
+pub const STRIPES: usize = 32;
+
+/// The calling thread's stripe.
+#[inline]
+pub fn own_stripe() -> usize {
+    static NEXT: AtomicUsize = AtomicUsize::new(0);
+    thread_local!(static OWN: usize = NEXT.fetch_add(1, Relaxed) % STRIPES);
+    OWN.with(|&stripe| stripe)
+}
+
 /// The most threads that can work on a job, its caller included.
 pub fn size() -> usize {
     HELPERS.len() + 1
@@ -65,6 +76,9 @@ pub fn run(threads: usize, work: &(dyn Fn() + Sync)) {
 
 /// Calls `part` once with each of `0..parts`, on up to `threads` threads.
 pub fn for_each(threads: usize, parts: usize, part: impl Fn(usize) + Sync) {
+    if threads <= 1 {
+        return (0..parts).for_each(part);
+    }
     let next = AtomicUsize::new(0);
     let claims = || std::iter::repeat_with(|| next.fetch_add(1, Relaxed)).take_while(|&index| index < parts);
     run(threads.min(parts), &|| claims().for_each(&part));

@@ -1,6 +1,6 @@
 //! Says what was found, what was not, and the remedy.
 
-use crate::array::{self, Slice, Types, View};
+use crate::array::{self, Operand, Slice, Types, View};
 use crate::device::Device;
 use crate::element::{DataType, Scalar};
 use crate::memory::{Buffer, Ready};
@@ -63,7 +63,12 @@ pub fn warm_up(device: &'static Device) -> Result<()> {
         let (a, c) = (square(&input)?, square(&output)?);
         array::fill(stream.sink(), c, Scalar::Int(1))?;
         array::copy(stream.sink(), a, c.transposed(), Types::MustMatch)?;
-        blas::gemm(stream.sink(), 1.0, a, a, 0.0, c)?;
+        blas::run(
+            stream.sink(),
+            blas::Kind::Gemm,
+            blas::Factors::Values(1.0, 0.0),
+            &[&Operand::Device(a), &Operand::Device(a), &Operand::Device(c)],
+        )?;
         let mut bytes = vec![0; output.bytes() as usize];
         crate::transfer::download(
             stream,

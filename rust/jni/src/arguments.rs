@@ -1,8 +1,9 @@
 //! What an entry point can take, and how each comes from Java.
 
+use crate::host::JavaData;
 use crate::java::{Global, Jni, members, raw};
 use ferrule_core::Result;
-use ferrule_core::array::{Slice, View};
+use ferrule_core::array::{Operand, Slice, View};
 use ferrule_core::device::Device;
 use ferrule_core::element::DataType;
 use ferrule_core::graph::{Graph, Recorder};
@@ -129,6 +130,15 @@ pub fn not_null(object: jobject) -> Result<jobject> {
     Ok(object)
 }
 
+/// # Safety
+/// The object must be a `View`, or null.
+#[inline(always)]
+unsafe fn view_fields(jni: Jni, view: jobject) -> Result<[i64; 6]> {
+    let view = not_null(view)?;
+    // SAFETY: the object is a `View`, and these are its fields.
+    Ok(members().view.map(|field| unsafe { raw!(jni, GetLongField, view, field) }))
+}
+
 impl Argument for View<'_> {
     const SIGNATURE: &'static str = "Ldev/ferrule/View;";
     type Raw = jobject;
@@ -137,9 +147,8 @@ impl Argument for View<'_> {
 
     #[inline]
     unsafe fn hold(jni: Jni, view: jobject) -> Result<Self::Held> {
-        let view = not_null(view)?;
-        // SAFETY: the object is a `View`, and these are its fields.
-        let fields = members().view.map(|field| unsafe { raw!(jni, GetLongField, view, field) });
+        // SAFETY: the caller's promise.
+        let fields = unsafe { view_fields(jni, view) }?;
         Ok((handle::hold(fields[0] as u64, "array")?, fields))
     }
 
@@ -153,6 +162,49 @@ impl Argument for View<'_> {
             (count(*rows)?, *row_stride),
             (count(*columns)?, *column_stride),
         )
+    }
+}
+
+pub enum HeldOperand {
+    Device((Held, [i64; 6])),
+    Heap(JavaData, [i64; 6]),
+}
+
+/// A view whose handle is 0 is of a heap array.
+impl Argument for Operand<'_> {
+    const SIGNATURE: &'static str = View::SIGNATURE;
+    type Raw = jobject;
+    type Held = HeldOperand;
+    type Lent<'call> = Operand<'call>;
+
+    #[inline(always)]
+    unsafe fn hold(jni: Jni, view: jobject) -> Result<HeldOperand> {
+        // SAFETY: the caller's promise, and the field is a `HostData`.
+        unsafe {
+            let fields = view_fields(jni, view)?;
+            Ok(match fields[0] {
+                0 => HeldOperand::Heap(
+                    <&JavaData>::hold(jni, raw!(jni, GetObjectField, view, members().view_heap))?,
+                    fields,
+                ),
+                handle => HeldOperand::Device((handle::hold(handle as u64, "array")?, fields)),
+            })
+        }
+    }
+
+    #[inline(always)]
+    fn lend(held: &HeldOperand) -> Result<Operand<'_>> {
+        match held {
+            HeldOperand::Device(view) => View::lend(view).map(Operand::Device),
+            HeldOperand::Heap(data, [_, offset, rows, row_stride, columns, column_stride]) => {
+                Operand::on_host(
+                    data,
+                    count(*offset)?,
+                    (count(*rows)?, *row_stride),
+                    (count(*columns)?, *column_stride),
+                )
+            }
+        }
     }
 }
 

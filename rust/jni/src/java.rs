@@ -30,6 +30,7 @@ pub struct Members {
     vm: *mut sys::JavaVM,
     /// Of `View`: handle, offset, rows, row stride, columns and column stride.
     pub view: [jfieldID; 6],
+    pub view_heap: jfieldID,
     /// Of `HostData`: its element type, its size in bytes, and the offset of its data in `host_array`.
     pub host: [jfieldID; 3],
     /// The handle of a `CudaResource`.
@@ -84,6 +85,7 @@ pub unsafe fn load(vm: *mut sys::JavaVM, natives: Vec<Native>) -> Result<()> {
                 of_view(c"columns")?,
                 of_view(c"columnStride")?,
             ],
+            view_heap: field(view, c"heap", c"Ldev/ferrule/HostData;")?,
             host: [of_host(c"element")?, of_host(c"bytes")?, of_host(c"arrayOffset")?],
             resource: field(class(c"dev/ferrule/CudaResource")?, c"handle", c"J")?,
             host_array: field(host, c"array", c"Ljava/lang/Object;")?,

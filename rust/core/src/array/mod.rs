@@ -2,7 +2,9 @@
 
 mod copy;
 mod overlap;
+mod staged;
 mod view;
 
 pub use copy::{Types, copy, fill, fill_bytes};
+pub use staged::{Access, Operand, Staged, with_staged};
 pub use view::{Slice, View};

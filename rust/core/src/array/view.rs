@@ -20,29 +20,41 @@ pub struct View<'a> {
 #[derive(Clone, Copy)]
 pub struct Slice<'a>(View<'a>);
 
+/// The grid of a view of `length` elements at `base`, if it is inside them.
+#[inline]
+pub(super) fn grid_within(
+    base: u64,
+    dtype: DataType,
+    length: u64,
+    offset: u64,
+    rows: (u64, i64),
+    columns: (u64, i64),
+) -> Result<Grid> {
+    let reach = |(count, stride): (u64, i64)| (i128::from(count) - 1).saturating_mul(i128::from(stride));
+    let (down, across, first) = (reach(rows), reach(columns), i128::from(offset));
+    let low = first.saturating_add(down.min(0)).saturating_add(across.min(0));
+    let high = first.saturating_add(down.max(0)).saturating_add(across.max(0));
+    let count = rows.0.saturating_mul(columns.0);
+    let inside = count == 0 || (count <= length && low >= 0 && high < i128::from(length));
+    ensure!(
+        inside,
+        Bounds,
+        "a view of {count} elements from {low} to {high} is outside an array of {length}"
+    );
+    let address = base + if count == 0 { 0 } else { offset * dtype.size() };
+    // A stride that is never taken may be anything, so it is made harmless.
+    let stride = |(count, stride): (u64, i64)| if count > 1 { stride } else { 1 };
+    let (row_stride, column_stride) = (stride(rows), stride(columns));
+    Ok(Grid { address, dtype, rows: rows.0, columns: columns.0, row_stride, column_stride })
+}
+
 impl<'a> View<'a> {
     /// The view whose first element is at `offset`, with a `(count, stride)` for its rows and for its columns.
     #[inline]
     pub fn new(buffer: &'a Arc<Buffer>, offset: u64, rows: (u64, i64), columns: (u64, i64)) -> Result<Self> {
-        let reach = |(count, stride): (u64, i64)| (i128::from(count) - 1).saturating_mul(i128::from(stride));
-        let (down, across, first) = (reach(rows), reach(columns), i128::from(offset));
-        let low = first.saturating_add(down.min(0)).saturating_add(across.min(0));
-        let high = first.saturating_add(down.max(0)).saturating_add(across.max(0));
-        let (dtype, length) = (buffer.dtype(), buffer.length());
-        let count = rows.0.saturating_mul(columns.0);
-        let inside = count == 0 || (count <= length && low >= 0 && high < i128::from(length));
-        ensure!(
-            inside,
-            Bounds,
-            "a view of {count} elements from {low} to {high} is outside an array of {length}"
-        );
-        let address = buffer.address() + if count == 0 { 0 } else { offset * dtype.size() };
-        // A stride that is never taken may be anything, so it is made harmless.
-        let stride = |(count, stride): (u64, i64)| if count > 1 { stride } else { 1 };
-        let (row_stride, column_stride) = (stride(rows), stride(columns));
         Ok(Self {
             buffer,
-            grid: Grid { address, dtype, rows: rows.0, columns: columns.0, row_stride, column_stride },
+            grid: grid_within(buffer.address(), buffer.dtype(), buffer.length(), offset, rows, columns)?,
         })
     }
 

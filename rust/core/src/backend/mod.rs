@@ -6,10 +6,12 @@ pub mod cuda;
 pub mod delayed;
 mod op;
 mod programmable;
+mod routine;
 
 use crate::Result;
-pub use op::{Grid, Op, Routine};
+pub use op::{Grid, Op};
 pub use programmable::*;
+pub use routine::{Factor, Kind, Routine, Shape, Storage};
 use std::any::Any;
 use std::ops::Range;
 

@@ -1,10 +1,11 @@
 //! Work as plain data, so that a backend can run it at once, queue it or record it.
 
-use super::Launch;
+use super::{Launch, Routine};
 use crate::element::DataType;
 
 /// Elements at `address + (row * row_stride + column * column_stride) * size`. A vector is one column.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[expect(missing_docs, reason = "the fields are described together")]
 pub struct Grid {
     pub address: u64,
     pub dtype: DataType,
@@ -20,16 +21,17 @@ impl Grid {
         Self { address, dtype, rows: length, columns: 1, row_stride: 1, column_stride: 1 }
     }
 
-    pub fn len(&self) -> u64 {
+    pub(crate) fn len(&self) -> u64 {
         self.rows * self.columns
     }
 
+    /// The same elements with rows and columns swapped.
     pub fn transposed(self) -> Self {
         let Self { rows, columns, row_stride, column_stride, .. } = self;
         Self { rows: columns, columns: rows, row_stride: column_stride, column_stride: row_stride, ..self }
     }
 
-    pub fn block(self, row: u64, column: u64, rows: u64, columns: u64) -> Self {
+    pub(crate) fn block(self, row: u64, column: u64, rows: u64, columns: u64) -> Self {
         let offset = row as i64 * self.row_stride + column as i64 * self.column_stride;
         let address = self.address.wrapping_add_signed(offset * self.dtype.size() as i64);
         Self { address, rows, columns, ..self }
@@ -38,6 +40,11 @@ impl Grid {
     /// Whether going down a column is the short step through memory.
     pub fn runs_down(&self) -> bool {
         self.columns == 1 || (self.rows > 1 && self.row_stride.abs() <= self.column_stride.abs())
+    }
+
+    /// Whether BLAS can take it as it is, and not as the transpose of another.
+    pub fn is_column_major(&self) -> bool {
+        self.row_stride == 1 && (self.columns <= 1 || self.column_stride >= self.rows as i64)
     }
 
     /// Whether the columns lie one after another with no gaps.
@@ -49,7 +56,7 @@ impl Grid {
 
 /// One piece of work. No operand is empty.
 ///
-/// The output of `Fill` and `Convert` runs down its columns, and is one column where that is possible.
+/// The output of `Fill` and `Convert` runs down its columns.
 #[derive(Clone, Debug)]
 pub enum Op {
     /// Between any two of this device's memory, pinned memory and the memory of a GPU that admits this one.
@@ -66,58 +73,4 @@ pub enum Op {
     CopyTexels { array: u64, address: u64, extents: [u64; 3], into_array: bool },
     /// Runs a compiled graph.
     Replay(u64),
-}
-
-/// A BLAS call. Each matrix has a stride of 1 in one direction. With a `beta` of 0 the output is not read.
-#[derive(Clone, Debug)]
-pub enum Routine {
-    /// `c` has a row stride of 1.
-    Gemm {
-        alpha: f64,
-        a: Grid,
-        b: Grid,
-        beta: f64,
-        c: Grid,
-    },
-    Gemv {
-        alpha: f64,
-        a: Grid,
-        x: Grid,
-        beta: f64,
-        y: Grid,
-    },
-    Axpy {
-        alpha: f64,
-        x: Grid,
-        y: Grid,
-    },
-    /// `x` is a vector, or a matrix that runs down its columns.
-    Scal {
-        alpha: f64,
-        x: Grid,
-    },
-    /// `result` is the address of one element, in device or pinned memory.
-    Dot {
-        x: Grid,
-        y: Grid,
-        result: u64,
-    },
-    Nrm2 {
-        x: Grid,
-        result: u64,
-    },
-}
-
-impl Routine {
-    /// The type of the operands.
-    pub fn dtype(&self) -> DataType {
-        match self {
-            Self::Gemm { a: first, .. }
-            | Self::Gemv { a: first, .. }
-            | Self::Axpy { x: first, .. }
-            | Self::Scal { x: first, .. }
-            | Self::Dot { x: first, .. }
-            | Self::Nrm2 { x: first, .. } => first.dtype,
-        }
-    }
 }

@@ -4,6 +4,7 @@
 //! front of the table each thread has a *stripe*, with its own lock and its own counted references to recent
 //! entries. Eviction is by a clock: an entry survives one pass of the hand for each recent hit, up to three.
 
+use crate::crew::{STRIPES, own_stripe};
 use crate::element::DataType;
 use crate::memory::Buffer;
 use crate::{Arc, QuickLock};
@@ -13,9 +14,8 @@ use parking_lot::Mutex;
 use std::collections::VecDeque;
 use std::hash::BuildHasher;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicU8, AtomicU32, AtomicUsize};
+use std::sync::atomic::{AtomicU8, AtomicU32};
 
-const STRIPES: usize = 32;
 const STRIPE_SLOTS: usize = 512;
 const MAX_CREDIT: u8 = 3;
 /// What an entry costs the host beside its bits. It is charged to the limit, which so bounds host memory too.
@@ -109,13 +109,6 @@ pub struct Cache {
     hasher: foldhash::fast::RandomState,
     stripes: [CachePadded<QuickLock<Stripe>>; STRIPES],
     table: CachePadded<Mutex<Table>>,
-}
-
-#[inline]
-fn own_stripe() -> usize {
-    static NEXT: AtomicUsize = AtomicUsize::new(0);
-    thread_local!(static OWN: usize = NEXT.fetch_add(1, Relaxed) % STRIPES);
-    OWN.with(|&stripe| stripe)
 }
 
 impl Cache {

@@ -10,7 +10,7 @@ mod random_steps;
 mod traces;
 mod transfers;
 
-use crate::array::{self, Slice, Types, View};
+use crate::array::{self, Operand, Slice, Types, View};
 use crate::backend::delayed::{Delayed, Machine, Options};
 use crate::device::Device;
 use crate::element::{DataType, Scalar};
@@ -103,5 +103,13 @@ fn pattern(bytes: u64) -> Vec<u8> {
 fn norm_of_ones(stream: &'static Stream, length: u64) -> Result<f64> {
     let ones = Buffer::allocate(stream, Space::Device, DataType::Float32, length)?;
     fill(stream, &ones, 1)?;
-    crate::blas::nrm2(stream, all(&ones))
+    match crate::blas::reduce(
+        stream,
+        crate::blas::Kind::Nrm2,
+        &[&Operand::Device(all(&ones))],
+        DataType::Float32,
+    )? {
+        Scalar::Float(norm) => Ok(norm),
+        other => panic!("{other}"),
+    }
 }

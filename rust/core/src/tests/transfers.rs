@@ -114,6 +114,12 @@ fn one_call_cannot_mix_two_devices() {
     let [first, second] = gpus(MAPPED);
     let [x, y] = [first, second]
         .map(|gpu| Buffer::allocate(gpu.streams[0], Space::Device, DataType::Float32, 4).unwrap());
-    let error = crate::blas::axpy(first.streams[0].sink(), 1.0, all(&y), all(&x)).unwrap_err();
+    let error = crate::blas::run(
+        first.streams[0].sink(),
+        crate::blas::Kind::Axpy,
+        crate::blas::NONE,
+        &[&Operand::Device(all(&y)), &Operand::Device(all(&x))],
+    )
+    .unwrap_err();
     assert_eq!(error.to_string(), "x is on gpu:1, but the call is for gpu:0");
 }

@@ -3,10 +3,18 @@
 use crate::arguments::Bits;
 use crate::host::JavaData;
 use crate::results::Window;
-use ferrule_core::array::{self, Slice, Types, View};
+use ferrule_core::array::{self, Operand, Slice, Types, with_staged};
 use ferrule_core::element::Scalar;
 use ferrule_core::stream::{Sink, Stream};
 use ferrule_core::transfer;
+
+#[inline]
+fn copy(sink: Sink<'_>, to: &Operand<'_>, from: &Operand<'_>, types: Types) -> ferrule_core::Result<()> {
+    match (to, from) {
+        (Operand::Device(to), Operand::Device(from)) => array::copy(sink, *to, *from, types),
+        _ => with_staged(sink, to, [from], |to, from| array::copy(sink, to, from[0], types)),
+    }
+}
 
 natives! {
     fn bytesAt(address: Bits, bytes: u64) -> Window {
@@ -21,20 +29,20 @@ natives! {
         transfer::download(stream, from, to)
     }
 
-    fn copy(sink: Sink<'_>, to: View<'_>, from: View<'_>) -> () {
-        array::copy(sink, to, from, Types::MustMatch)
+    fn copy(sink: Sink<'_>, to: Operand<'_>, from: Operand<'_>) -> () {
+        copy(sink, &to, &from, Types::MustMatch)
     }
 
-    fn cast(sink: Sink<'_>, to: View<'_>, from: View<'_>) -> () {
-        array::copy(sink, to, from, Types::Cast)
+    fn cast(sink: Sink<'_>, to: Operand<'_>, from: Operand<'_>) -> () {
+        copy(sink, &to, &from, Types::Cast)
     }
 
-    fn fill(sink: Sink<'_>, to: View<'_>, value: f64) -> () {
-        array::fill(sink, to, Scalar::Float(value))
+    fn fill(sink: Sink<'_>, to: Operand<'_>, value: f64) -> () {
+        with_staged(sink, &to, [], |to, _| array::fill(sink, to, Scalar::Float(value)))
     }
 
-    fn fill(sink: Sink<'_>, to: View<'_>, value: i64) -> () {
-        array::fill(sink, to, Scalar::Int(value))
+    fn fill(sink: Sink<'_>, to: Operand<'_>, value: i64) -> () {
+        with_staged(sink, &to, [], |to, _| array::fill(sink, to, Scalar::Int(value)))
     }
 
     fn fillBytes(sink: Sink<'_>, to: Slice<'_>, byte: i8) -> () {

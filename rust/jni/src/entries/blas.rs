@@ -1,31 +1,232 @@
-//! BLAS.
+//! BLAS. Each routine has an entry of its own, so that its errors begin with its name.
 
-use ferrule_core::array::View;
-use ferrule_core::blas;
+use ferrule_core::Result;
+use ferrule_core::array::Operand;
+use ferrule_core::blas::Factors::{Elements, Values};
+use ferrule_core::blas::Kind::{self, *};
+use ferrule_core::blas::{self, NONE, Shape, givens, run};
+use ferrule_core::element::{DataType, Scalar};
 use ferrule_core::stream::{Sink, Stream};
 
+/// A reduction's result. An index is exact, since no array has 2^53 elements.
+fn number(stream: &'static Stream, kind: Kind, inputs: &[&Operand<'_>], dtype: DataType) -> Result<f64> {
+    Ok(match blas::reduce(stream, kind, inputs, dtype)? {
+        Scalar::Float(value) => value,
+        Scalar::Int(index) => index as f64,
+    })
+}
+
 natives! {
-    fn gemm(sink: Sink<'_>, alpha: f64, a: View<'_>, b: View<'_>, beta: f64, c: View<'_>) -> () {
-        blas::gemm(sink, alpha, a, b, beta, c)
+    fn cpuThreads() -> u64 {
+        Ok(blas::cpu_threads() as u64)
     }
 
-    fn gemv(sink: Sink<'_>, alpha: f64, a: View<'_>, x: View<'_>, beta: f64, y: View<'_>) -> () {
-        blas::gemv(sink, alpha, a, x, beta, y)
+    fn rotg(a: f64, b: f64) -> Vec<u64> {
+        Ok(givens::rotg(a, b).map(f64::to_bits).into())
     }
 
-    fn axpy(sink: Sink<'_>, alpha: f64, x: View<'_>, y: View<'_>) -> () {
-        blas::axpy(sink, alpha, x, y)
+    fn rotmg(d1: f64, d2: f64, x1: f64, y1: f64) -> Vec<u64> {
+        let (state, _, matrix) = givens::rotmg(d1, d2, x1, y1);
+        Ok(state.into_iter().chain(matrix).map(f64::to_bits).collect())
     }
 
-    fn scal(sink: Sink<'_>, alpha: f64, x: View<'_>) -> () {
-        blas::scal(sink, alpha, x)
+    fn swap(sink: Sink<'_>, x: Operand<'_>, y: Operand<'_>) -> () {
+        run(sink, Swap, NONE, &[&x, &y])
     }
 
-    fn dot(stream: &'static Stream, x: View<'_>, y: View<'_>) -> f64 {
-        blas::dot(stream, x, y)
+    fn rot(sink: Sink<'_>, x: Operand<'_>, y: Operand<'_>, h11: f64, h12: f64, h21: f64, h22: f64) -> () {
+        run(sink, Rotate([h11, h12, h21, h22]), NONE, &[&x, &y])
     }
 
-    fn nrm2(stream: &'static Stream, x: View<'_>) -> f64 {
-        blas::nrm2(stream, x)
+    fn axpy(sink: Sink<'_>, alpha: f64, x: Operand<'_>, y: Operand<'_>) -> () {
+        run(sink, Axpy, Values(alpha, 1.0), &[&x, &y])
+    }
+
+    fn axpy(sink: Sink<'_>, alpha: Operand<'_>, x: Operand<'_>, y: Operand<'_>) -> () {
+        run(sink, Axpy, Elements(&alpha, &alpha), &[&x, &y])
+    }
+
+    fn scal(sink: Sink<'_>, alpha: f64, x: Operand<'_>) -> () {
+        run(sink, Scal, Values(alpha, 1.0), &[&x])
+    }
+
+    fn scal(sink: Sink<'_>, alpha: Operand<'_>, x: Operand<'_>) -> () {
+        run(sink, Scal, Elements(&alpha, &alpha), &[&x])
+    }
+
+    fn dot(stream: &'static Stream, x: Operand<'_>, y: Operand<'_>) -> f64 {
+        number(stream, Dot, &[&x, &y], x.grid().dtype)
+    }
+
+    fn dsdot(stream: &'static Stream, x: Operand<'_>, y: Operand<'_>) -> f64 {
+        number(stream, Dot, &[&x, &y], DataType::Float64)
+    }
+
+    fn dot(sink: Sink<'_>, x: Operand<'_>, y: Operand<'_>, result: Operand<'_>) -> () {
+        run(sink, Dot, NONE, &[&x, &y, &result])
+    }
+
+    fn nrm2(stream: &'static Stream, x: Operand<'_>) -> f64 {
+        number(stream, Nrm2, &[&x], x.grid().dtype)
+    }
+
+    fn nrm2(sink: Sink<'_>, x: Operand<'_>, result: Operand<'_>) -> () {
+        run(sink, Nrm2, NONE, &[&x, &result])
+    }
+
+    fn asum(stream: &'static Stream, x: Operand<'_>) -> f64 {
+        number(stream, Asum, &[&x], x.grid().dtype)
+    }
+
+    fn asum(sink: Sink<'_>, x: Operand<'_>, result: Operand<'_>) -> () {
+        run(sink, Asum, NONE, &[&x, &result])
+    }
+
+    fn iamax(stream: &'static Stream, x: Operand<'_>) -> f64 {
+        number(stream, Iamax, &[&x], DataType::Int64)
+    }
+
+    fn iamax(sink: Sink<'_>, x: Operand<'_>, result: Operand<'_>) -> () {
+        run(sink, Iamax, NONE, &[&x, &result])
+    }
+
+    fn gemv(sink: Sink<'_>, alpha: f64, a: Operand<'_>, x: Operand<'_>, beta: f64, y: Operand<'_>) -> () {
+        run(sink, Gemv, Values(alpha, beta), &[&a, &x, &y])
+    }
+
+    fn gemv(
+        sink: Sink<'_>, alpha: Operand<'_>, a: Operand<'_>, x: Operand<'_>, beta: Operand<'_>, y: Operand<'_>
+    ) -> () {
+        run(sink, Gemv, Elements(&alpha, &beta), &[&a, &x, &y])
+    }
+
+    fn gbmv(
+        sink: Sink<'_>, rows: u64, columns: u64, below: u64, above: u64, by_rows: bool, alpha: f64,
+        a: Operand<'_>, x: Operand<'_>, beta: f64, y: Operand<'_>
+    ) -> () {
+        let shape = Shape::band(rows, columns, below, above, by_rows);
+        run(sink, Multiply { shape, symmetric: false }, Values(alpha, beta), &[&a, &x, &y])
+    }
+
+    fn symv(
+        sink: Sink<'_>, lower: bool, alpha: f64, a: Operand<'_>, x: Operand<'_>, beta: f64, y: Operand<'_>
+    ) -> () {
+        let shape = Shape::full(&a.grid(), lower);
+        run(sink, Multiply { shape, symmetric: true }, Values(alpha, beta), &[&a, &x, &y])
+    }
+
+    fn sbmv(
+        sink: Sink<'_>, rows: u64, columns: u64, below: u64, above: u64, by_rows: bool, alpha: f64,
+        a: Operand<'_>, x: Operand<'_>, beta: f64, y: Operand<'_>
+    ) -> () {
+        let shape = Shape::band(rows, columns, below, above, by_rows);
+        run(sink, Multiply { shape, symmetric: true }, Values(alpha, beta), &[&a, &x, &y])
+    }
+
+    fn spmv(
+        sink: Sink<'_>, order: u64, lower: bool, by_rows: bool, alpha: f64, a: Operand<'_>, x: Operand<'_>,
+        beta: f64, y: Operand<'_>
+    ) -> () {
+        let shape = Shape::packed(order, lower, by_rows);
+        run(sink, Multiply { shape, symmetric: true }, Values(alpha, beta), &[&a, &x, &y])
+    }
+
+    fn trmv(sink: Sink<'_>, lower: bool, unit: bool, a: Operand<'_>, x: Operand<'_>) -> () {
+        let shape = Shape::full(&a.grid(), lower);
+        run(sink, TriangularVector { shape, unit, solve: false }, NONE, &[&a, &x])
+    }
+
+    fn trsv(sink: Sink<'_>, lower: bool, unit: bool, a: Operand<'_>, x: Operand<'_>) -> () {
+        let shape = Shape::full(&a.grid(), lower);
+        run(sink, TriangularVector { shape, unit, solve: true }, NONE, &[&a, &x])
+    }
+
+    fn tbmv(
+        sink: Sink<'_>, rows: u64, columns: u64, below: u64, above: u64, by_rows: bool, unit: bool,
+        a: Operand<'_>, x: Operand<'_>
+    ) -> () {
+        let shape = Shape::band(rows, columns, below, above, by_rows);
+        run(sink, TriangularVector { shape, unit, solve: false }, NONE, &[&a, &x])
+    }
+
+    fn tbsv(
+        sink: Sink<'_>, rows: u64, columns: u64, below: u64, above: u64, by_rows: bool, unit: bool,
+        a: Operand<'_>, x: Operand<'_>
+    ) -> () {
+        let shape = Shape::band(rows, columns, below, above, by_rows);
+        run(sink, TriangularVector { shape, unit, solve: true }, NONE, &[&a, &x])
+    }
+
+    fn tpmv(
+        sink: Sink<'_>, order: u64, lower: bool, by_rows: bool, unit: bool, a: Operand<'_>, x: Operand<'_>
+    ) -> () {
+        let shape = Shape::packed(order, lower, by_rows);
+        run(sink, TriangularVector { shape, unit, solve: false }, NONE, &[&a, &x])
+    }
+
+    fn tpsv(
+        sink: Sink<'_>, order: u64, lower: bool, by_rows: bool, unit: bool, a: Operand<'_>, x: Operand<'_>
+    ) -> () {
+        let shape = Shape::packed(order, lower, by_rows);
+        run(sink, TriangularVector { shape, unit, solve: true }, NONE, &[&a, &x])
+    }
+
+    fn ger(sink: Sink<'_>, alpha: f64, x: Operand<'_>, y: Operand<'_>, a: Operand<'_>) -> () {
+        run(sink, Ger, Values(alpha, 1.0), &[&x, &y, &a])
+    }
+
+    fn syr(sink: Sink<'_>, lower: bool, alpha: f64, x: Operand<'_>, a: Operand<'_>) -> () {
+        run(sink, Syr(Shape::full(&a.grid(), lower)), Values(alpha, 1.0), &[&x, &a])
+    }
+
+    fn syr2(sink: Sink<'_>, lower: bool, alpha: f64, x: Operand<'_>, y: Operand<'_>, a: Operand<'_>) -> () {
+        run(sink, Syr2(Shape::full(&a.grid(), lower)), Values(alpha, 1.0), &[&x, &y, &a])
+    }
+
+    fn spr(
+        sink: Sink<'_>, order: u64, lower: bool, by_rows: bool, alpha: f64, x: Operand<'_>, a: Operand<'_>
+    ) -> () {
+        run(sink, Syr(Shape::packed(order, lower, by_rows)), Values(alpha, 1.0), &[&x, &a])
+    }
+
+    fn spr2(
+        sink: Sink<'_>, order: u64, lower: bool, by_rows: bool, alpha: f64, x: Operand<'_>, y: Operand<'_>,
+        a: Operand<'_>
+    ) -> () {
+        run(sink, Syr2(Shape::packed(order, lower, by_rows)), Values(alpha, 1.0), &[&x, &y, &a])
+    }
+
+    fn gemm(sink: Sink<'_>, alpha: f64, a: Operand<'_>, b: Operand<'_>, beta: f64, c: Operand<'_>) -> () {
+        run(sink, Gemm, Values(alpha, beta), &[&a, &b, &c])
+    }
+
+    fn gemm(
+        sink: Sink<'_>, alpha: Operand<'_>, a: Operand<'_>, b: Operand<'_>, beta: Operand<'_>, c: Operand<'_>
+    ) -> () {
+        run(sink, Gemm, Elements(&alpha, &beta), &[&a, &b, &c])
+    }
+
+    fn symm(
+        sink: Sink<'_>, lower: bool, alpha: f64, a: Operand<'_>, b: Operand<'_>, beta: f64, c: Operand<'_>
+    ) -> () {
+        run(sink, Symm { lower }, Values(alpha, beta), &[&a, &b, &c])
+    }
+
+    fn syrk(sink: Sink<'_>, lower: bool, alpha: f64, a: Operand<'_>, beta: f64, c: Operand<'_>) -> () {
+        run(sink, Syrk { lower }, Values(alpha, beta), &[&a, &c])
+    }
+
+    fn syr2k(
+        sink: Sink<'_>, lower: bool, alpha: f64, a: Operand<'_>, b: Operand<'_>, beta: f64, c: Operand<'_>
+    ) -> () {
+        run(sink, Syr2k { lower }, Values(alpha, beta), &[&a, &b, &c])
+    }
+
+    fn trmm(sink: Sink<'_>, lower: bool, unit: bool, alpha: f64, a: Operand<'_>, b: Operand<'_>) -> () {
+        run(sink, TriangularMatrix { lower, unit, solve: false }, Values(alpha, 1.0), &[&a, &b])
+    }
+
+    fn trsm(sink: Sink<'_>, lower: bool, unit: bool, alpha: f64, a: Operand<'_>, b: Operand<'_>) -> () {
+        run(sink, TriangularMatrix { lower, unit, solve: true }, Values(alpha, 1.0), &[&a, &b])
     }
 }

@@ -76,23 +76,32 @@ impl Backend for Cpu {
     }
 }
 
+/// Does the work on the calling thread and the crew.
+///
+/// # Safety
+/// Every address in `op` must be valid host memory for its extent.
+pub unsafe fn run(op: &Op) {
+    // SAFETY: the caller vouches for the addresses.
+    unsafe {
+        match *op {
+            Op::Copy { to, from, bytes } => elementwise::copy(to, from, bytes),
+            Op::Fill { to, bits } => elementwise::fill(to, bits),
+            Op::Convert { to, from } => elementwise::convert(to, from),
+            Op::Blas(ref routine) => blas::run(routine),
+            Op::Launch(_) | Op::CopyTexels { .. } | Op::Replay(_) => {
+                unreachable!("the CPU is not programmable")
+            }
+        }
+    }
+}
+
 /// The queue that runs work at once.
 pub struct Immediate;
 
 impl Queue for Immediate {
     unsafe fn run(&self, op: &Op) -> Result<()> {
-        // SAFETY: the caller vouches for the addresses.
-        unsafe {
-            match *op {
-                Op::Copy { to, from, bytes } => elementwise::copy(to, from, bytes),
-                Op::Fill { to, bits } => elementwise::fill(to, bits),
-                Op::Convert { to, from } => elementwise::convert(to, from),
-                Op::Blas(ref routine) => blas::run(routine),
-                Op::Launch(_) | Op::CopyTexels { .. } | Op::Replay(_) => {
-                    unreachable!("the CPU is not programmable")
-                }
-            }
-        }
+        // SAFETY: the caller's promise.
+        unsafe { run(op) };
         Ok(())
     }
 

@@ -3,140 +3,355 @@
 use super::cublas::{Cublas, Real};
 use super::symbols::Outcome;
 use crate::Result;
-use crate::backend::{Grid, Routine};
+use crate::backend::{Factor, Grid, Kind, Routine, Shape, Storage};
 use crate::element::DataType;
+use cudarc::cublas::sys::cublasDiagType_t::{self, CUBLAS_DIAG_NON_UNIT, CUBLAS_DIAG_UNIT};
+use cudarc::cublas::sys::cublasFillMode_t::{self, CUBLAS_FILL_MODE_LOWER, CUBLAS_FILL_MODE_UPPER};
 use cudarc::cublas::sys::cublasHandle_t;
 use cudarc::cublas::sys::cublasOperation_t::{self, CUBLAS_OP_N, CUBLAS_OP_T};
 use cudarc::cublas::sys::cublasPointerMode_t::{CUBLAS_POINTER_MODE_DEVICE, CUBLAS_POINTER_MODE_HOST};
+use cudarc::cublas::sys::cublasSideMode_t::{CUBLAS_SIDE_LEFT, CUBLAS_SIDE_RIGHT};
 
-/// A column-major matrix as it lies in memory, and whether the operand is that or its transpose.
+/// A column-major matrix as it lies in memory, and whether the operand is its transpose.
 struct Stored {
-    op: cublasOperation_t,
+    transposed: bool,
     data: *mut Real,
     rows: i64,
     columns: i64,
     ld: i64,
 }
 
-fn stored(grid: Grid) -> Stored {
-    let as_it_is = grid.row_stride == 1 && (grid.columns == 1 || grid.column_stride >= grid.rows as i64);
-    let (op, grid) = if as_it_is { (CUBLAS_OP_N, grid) } else { (CUBLAS_OP_T, grid.transposed()) };
-    let (rows, columns) = (grid.rows as i64, grid.columns as i64);
-    Stored {
-        op,
-        data: grid.address as *mut Real,
-        rows,
-        columns,
-        ld: if columns == 1 { rows } else { grid.column_stride },
+impl Stored {
+    fn of(grid: Grid) -> Self {
+        Self::with(grid, !grid.is_column_major())
+    }
+
+    fn with(grid: Grid, transposed: bool) -> Self {
+        let grid = if transposed { grid.transposed() } else { grid };
+        let (rows, columns) = (grid.rows as i64, grid.columns as i64);
+        let ld = if columns <= 1 { rows } else { grid.column_stride.max(rows) };
+        Self { transposed, data: grid.address as *mut Real, rows, columns, ld: ld.max(1) }
+    }
+
+    /// The stored triangle that is the operand's lower one, or its upper.
+    fn fill(&self, lower: bool) -> cublasFillMode_t {
+        fill(lower != self.transposed)
     }
 }
 
-/// BLAS names a vector by its lowest address, whichever way it runs.
-fn lowest(vector: Grid) -> *mut Real {
-    vector.block(if vector.row_stride < 0 { vector.rows - 1 } else { 0 }, 0, 1, 1).address as *mut Real
+fn op(transposed: bool) -> cublasOperation_t {
+    if transposed { CUBLAS_OP_T } else { CUBLAS_OP_N }
 }
 
-/// A scalar in the call's precision.
-struct Factor(u64);
+fn fill(lower: bool) -> cublasFillMode_t {
+    if lower { CUBLAS_FILL_MODE_LOWER } else { CUBLAS_FILL_MODE_UPPER }
+}
 
-impl Factor {
-    fn new(dtype: DataType, value: f64) -> Self {
-        Self(if dtype == DataType::Float32 { (value as f32).to_bits().into() } else { value.to_bits() })
+fn diagonal(unit: bool) -> cublasDiagType_t {
+    if unit { CUBLAS_DIAG_UNIT } else { CUBLAS_DIAG_NON_UNIT }
+}
+
+/// BLAS names a vector by its lowest address, whichever way it runs, and by its stride.
+fn vector(grid: Grid) -> (*mut Real, i64) {
+    (
+        grid.block(if grid.row_stride < 0 { grid.rows - 1 } else { 0 }, 0, 1, 1).address as *mut Real,
+        grid.row_stride,
+    )
+}
+
+/// Scalars in the call's precision, one after another.
+struct Reals([u64; 5]);
+
+impl Reals {
+    fn new(dtype: DataType, values: &[f64]) -> Self {
+        let mut words = [0; 5];
+        for (index, value) in values.iter().enumerate() {
+            match dtype {
+                DataType::Float32 => {
+                    words[index / 2] |= u64::from((*value as f32).to_bits()) << (32 * (index % 2))
+                }
+                _ => words[index] = value.to_bits(),
+            }
+        }
+        Self(words)
     }
 
     fn pointer(&self) -> *const Real {
-        (&raw const self.0).cast()
+        self.0.as_ptr().cast()
     }
 }
 
+/// One call. Its methods need valid operands, and the handle to themselves in the current context.
+#[derive(Clone, Copy)]
+struct Call<'a> {
+    api: &'a Cublas,
+    handle: cublasHandle_t,
+    dtype: DataType,
+    alpha: *const Real,
+    beta: *const Real,
+}
+
+/// `Iamax` leaves an index that counts from 1.
+///
 /// # Safety
 /// The operands must be valid, and the handle must be the calling thread's alone, in the current context.
 pub unsafe fn run(api: &Cublas, handle: cublasHandle_t, routine: &Routine) -> Result<()> {
     let dtype = routine.dtype();
-    let factor = |value| Factor::new(dtype, value);
+    let known = |factor| Reals::new(dtype, &[if let Factor::Value(value) = factor { value } else { 0.0 }]);
+    let (alpha, beta) = (known(routine.alpha), known(routine.beta));
+    let place = |factor, known: &Reals| {
+        if let Factor::At(address) = factor { address as *const Real } else { known.pointer() }
+    };
+    let call =
+        Call { api, handle, dtype, alpha: place(routine.alpha, &alpha), beta: place(routine.beta, &beta) };
+    let reduces = matches!(routine.kind, Kind::Dot | Kind::Nrm2 | Kind::Asum | Kind::Iamax);
     // SAFETY: the caller's promise. cuBLAS reads host scalars before it returns.
     unsafe {
-        let into_memory = |call: &dyn Fn() -> Result<()>| {
-            api.cublasSetPointerMode_v2(handle, CUBLAS_POINTER_MODE_DEVICE)?;
-            let result = call();
-            api.cublasSetPointerMode_v2(handle, CUBLAS_POINTER_MODE_HOST)?;
-            result
-        };
-        let outcome: Outcome<'_, Cublas> = match *routine {
-            Routine::Gemm { alpha, a, b, beta, c } => {
-                let (k, a, b, c) = (a.columns as i64, stored(a), stored(b), stored(c));
-                let (alpha, beta) = (factor(alpha), factor(beta));
-                let (alpha, beta) = (alpha.pointer(), beta.pointer());
-                api.gemm(
-                    dtype, handle, a.op, b.op, c.rows, c.columns, k, alpha, a.data, a.ld, b.data, b.ld, beta,
-                    c.data, c.ld,
-                )
-            }
-            Routine::Gemv { alpha, a, x, beta, y } => {
-                let (a, alpha, beta) = (stored(a), factor(alpha), factor(beta));
-                let (alpha, beta) = (alpha.pointer(), beta.pointer());
-                api.gemv(
-                    dtype,
-                    handle,
-                    a.op,
-                    a.rows,
-                    a.columns,
+        if !reduces && !matches!(routine.alpha, Factor::At(_)) {
+            return Ok(call.level_3(routine)?);
+        }
+        api.cublasSetPointerMode_v2(handle, CUBLAS_POINTER_MODE_DEVICE)?;
+        let outcome = call.level_3(routine);
+        api.cublasSetPointerMode_v2(handle, CUBLAS_POINTER_MODE_HOST)?;
+        Ok(outcome?)
+    }
+}
+
+/// Each level passes on the kinds that are not its own.
+impl<'a> Call<'a> {
+    unsafe fn level_3(&self, routine: &Routine) -> Outcome<'a, Cublas> {
+        let (Self { api, handle: h, dtype: t, alpha, beta }, a, c) =
+            (*self, Stored::of(routine.a), Stored::of(routine.c));
+        let (order, depth) = (c.rows, routine.a.columns as i64);
+        // A row-major output is the transpose of a product with the sides exchanged.
+        let side = if c.transposed { CUBLAS_SIDE_RIGHT } else { CUBLAS_SIDE_LEFT };
+        // SAFETY: the caller's promise.
+        unsafe {
+            match routine.kind {
+                Kind::Gemm => {
+                    let b = Stored::of(routine.b);
+                    let (op_a, op_b) = (op(a.transposed), op(b.transposed));
+                    api.gemm(
+                        t, h, op_a, op_b, c.rows, c.columns, depth, alpha, a.data, a.ld, b.data, b.ld, beta,
+                        c.data, c.ld,
+                    )
+                }
+                Kind::Symm { lower } => {
+                    let b = Stored::with(routine.b, c.transposed);
+                    api.symm(
+                        t,
+                        h,
+                        side,
+                        a.fill(lower),
+                        c.rows,
+                        c.columns,
+                        alpha,
+                        a.data,
+                        a.ld,
+                        b.data,
+                        b.ld,
+                        beta,
+                        c.data,
+                        c.ld,
+                    )
+                }
+                Kind::Syrk { lower } => api.syrk(
+                    t,
+                    h,
+                    c.fill(lower),
+                    op(a.transposed),
+                    order,
+                    depth,
                     alpha,
                     a.data,
                     a.ld,
-                    lowest(x),
-                    x.row_stride,
                     beta,
-                    lowest(y),
-                    y.row_stride,
-                )
+                    c.data,
+                    c.ld,
+                ),
+                Kind::Syr2k { lower } => {
+                    let (b, op) = (Stored::with(routine.b, a.transposed), op(a.transposed));
+                    api.syr2k(
+                        t,
+                        h,
+                        c.fill(lower),
+                        op,
+                        order,
+                        depth,
+                        alpha,
+                        a.data,
+                        a.ld,
+                        b.data,
+                        b.ld,
+                        beta,
+                        c.data,
+                        c.ld,
+                    )
+                }
+                Kind::TriangularMatrix { lower, unit, solve } => {
+                    let (uplo, op, diag, m, n) =
+                        (a.fill(lower), op(a.transposed != c.transposed), diagonal(unit), c.rows, c.columns);
+                    match solve {
+                        true => api.trsm(t, h, side, uplo, op, diag, m, n, alpha, a.data, a.ld, c.data, c.ld),
+                        false => api.trmm(
+                            t, h, side, uplo, op, diag, m, n, alpha, a.data, a.ld, c.data, c.ld, c.data, c.ld,
+                        ),
+                    }
+                }
+                // A product of no depth scales a matrix, and leaves it unread if the factor is 0.
+                Kind::Scal if routine.c.columns > 1 => api.gemm(
+                    t,
+                    h,
+                    CUBLAS_OP_N,
+                    CUBLAS_OP_N,
+                    c.rows,
+                    c.columns,
+                    0,
+                    alpha,
+                    c.data,
+                    c.ld,
+                    c.data,
+                    c.ld,
+                    alpha,
+                    c.data,
+                    c.ld,
+                ),
+                _ => self.level_2(routine),
             }
-            Routine::Axpy { alpha, x, y } => api.axpy(
-                dtype,
-                handle,
-                x.rows as i64,
-                factor(alpha).pointer(),
-                lowest(x),
-                x.row_stride,
-                lowest(y),
-                y.row_stride,
-            ),
-            Routine::Scal { alpha, x } if x.columns == 1 => {
-                api.scal(dtype, handle, x.rows as i64, factor(alpha).pointer(), lowest(x), x.row_stride.abs())
-            }
-            Routine::Scal { alpha, x } => {
-                let (Stored { op, data, rows, columns, ld }, alpha, zero) =
-                    (stored(x), factor(alpha), factor(0.0));
-                api.geam(
-                    dtype,
-                    handle,
-                    op,
-                    op,
-                    rows,
-                    columns,
-                    alpha.pointer(),
-                    data,
-                    ld,
-                    zero.pointer(),
-                    data,
-                    ld,
-                    data,
-                    ld,
-                )
-            }
-            Routine::Dot { x, y, result } => {
-                let (n, result) = (x.rows as i64, result as *mut Real);
-                return into_memory(&|| {
-                    Ok(api.dot(dtype, handle, n, lowest(x), x.row_stride, lowest(y), y.row_stride, result)?)
-                });
-            }
-            Routine::Nrm2 { x, result } => {
-                let (n, result) = (x.rows as i64, result as *mut Real);
-                return into_memory(&|| {
-                    Ok(api.nrm2(dtype, handle, n, lowest(x), x.row_stride.abs(), result)?)
-                });
-            }
+        }
+    }
+
+    unsafe fn level_2(&self, routine: &Routine) -> Outcome<'a, Cublas> {
+        let (Self { api, handle: h, dtype: t, alpha, beta }, Routine { a, b, c, .. }) = (*self, *routine);
+        let structured = |shape: Shape, grid| {
+            let Stored { data, ld, .. } = Stored::with(shape.stored(grid), false);
+            (data, ld, shape.rows as i64, (shape.below + shape.above) as i64, fill(shape.is_lower()))
         };
-        Ok(outcome?)
+        // SAFETY: the caller's promise.
+        unsafe {
+            match routine.kind {
+                Kind::Gemv => {
+                    let (a, (x, incx), (y, incy)) = (Stored::of(a), vector(b), vector(c));
+                    api.gemv(
+                        t,
+                        h,
+                        op(a.transposed),
+                        a.rows,
+                        a.columns,
+                        alpha,
+                        a.data,
+                        a.ld,
+                        x,
+                        incx,
+                        beta,
+                        y,
+                        incy,
+                    )
+                }
+                Kind::Multiply { shape, symmetric } => {
+                    let ((a, lda, n, k, uplo), (x, incx), (y, incy)) =
+                        (structured(shape, a), vector(b), vector(c));
+                    let (columns, kl, ku) = (shape.columns as i64, shape.below as i64, shape.above as i64);
+                    match shape.storage {
+                        _ if !symmetric => api.gbmv(
+                            t,
+                            h,
+                            op(shape.transposed),
+                            n,
+                            columns,
+                            kl,
+                            ku,
+                            alpha,
+                            a,
+                            lda,
+                            x,
+                            incx,
+                            beta,
+                            y,
+                            incy,
+                        ),
+                        Storage::Full => api.symv(t, h, uplo, n, alpha, a, lda, x, incx, beta, y, incy),
+                        Storage::Band => api.sbmv(t, h, uplo, n, k, alpha, a, lda, x, incx, beta, y, incy),
+                        Storage::Packed => api.spmv(t, h, uplo, n, alpha, a, x, incx, beta, y, incy),
+                    }
+                }
+                Kind::TriangularVector { shape, unit, solve } => {
+                    let ((a, lda, n, k, uplo), (x, incx)) = (structured(shape, a), vector(c));
+                    let (op, diag) = (op(shape.transposed), diagonal(unit));
+                    match (shape.storage, solve) {
+                        (Storage::Full, false) => api.trmv(t, h, uplo, op, diag, n, a, lda, x, incx),
+                        (Storage::Full, true) => api.trsv(t, h, uplo, op, diag, n, a, lda, x, incx),
+                        (Storage::Band, false) => api.tbmv(t, h, uplo, op, diag, n, k, a, lda, x, incx),
+                        (Storage::Band, true) => api.tbsv(t, h, uplo, op, diag, n, k, a, lda, x, incx),
+                        (Storage::Packed, false) => api.tpmv(t, h, uplo, op, diag, n, a, x, incx),
+                        (Storage::Packed, true) => api.tpsv(t, h, uplo, op, diag, n, a, x, incx),
+                    }
+                }
+                Kind::Ger => {
+                    let c = Stored::of(c);
+                    let [(x, incx), (y, incy)] = if c.transposed { [b, a] } else { [a, b] }.map(vector);
+                    api.ger(t, h, c.rows, c.columns, alpha, x, incx, y, incy, c.data, c.ld)
+                }
+                Kind::Syr(shape) => match (structured(shape, c), vector(a), shape.storage) {
+                    ((c, _, n, _, uplo), (x, incx), Storage::Packed) => {
+                        api.spr(t, h, uplo, n, alpha, x, incx, c)
+                    }
+                    ((c, ldc, n, _, uplo), (x, incx), _) => api.syr(t, h, uplo, n, alpha, x, incx, c, ldc),
+                },
+                Kind::Syr2(shape) => {
+                    let ((c, ldc, n, _, uplo), (x, incx), (y, incy)) =
+                        (structured(shape, c), vector(a), vector(b));
+                    match shape.storage {
+                        Storage::Packed => api.spr2(t, h, uplo, n, alpha, x, incx, y, incy, c),
+                        _ => api.syr2(t, h, uplo, n, alpha, x, incx, y, incy, c, ldc),
+                    }
+                }
+                _ => self.level_1(routine),
+            }
+        }
+    }
+
+    unsafe fn level_1(&self, routine: &Routine) -> Outcome<'a, Cublas> {
+        let (Self { api, handle: h, dtype: t, alpha, .. }, n) = (*self, routine.a.rows as i64);
+        let [(a, inca), (b, incb), (c, incc)] = [routine.a, routine.b, routine.c].map(vector);
+        // SAFETY: the caller's promise.
+        unsafe {
+            match routine.kind {
+                Kind::Copy => api.copy(t, h, n, a, inca, c, incc),
+                Kind::Swap => api.swap(t, h, n, b, incb, c, incc),
+                Kind::Rotate([cosine, sine, minus_sine, also_cosine])
+                    if (cosine, sine) == (also_cosine, -minus_sine) =>
+                {
+                    api.rot(
+                        t,
+                        h,
+                        n,
+                        b,
+                        incb,
+                        c,
+                        incc,
+                        Reals::new(t, &[cosine]).pointer(),
+                        Reals::new(t, &[sine]).pointer(),
+                    )
+                }
+                Kind::Rotate(m) => api.rotm(
+                    t,
+                    h,
+                    n,
+                    b,
+                    incb,
+                    c,
+                    incc,
+                    Reals::new(t, &[-1.0, m[0], m[2], m[1], m[3]]).pointer(),
+                ),
+                Kind::Axpy => api.axpy(t, h, n, alpha, a, inca, c, incc),
+                Kind::Scal => api.scal(t, h, n, alpha, c, incc.abs()),
+                Kind::Dot => api.dot(t, h, n, a, inca, b, incb, c),
+                Kind::Nrm2 => api.nrm2(t, h, n, a, inca.abs(), c),
+                Kind::Asum => api.asum(t, h, n, a, inca.abs(), c),
+                Kind::Iamax => api.iamax(t, h, n, a, inca, c.cast()),
+                other => unreachable!("{other:?} is of a higher level"),
+            }
+        }
     }
 }

@@ -15,17 +15,19 @@ pub enum Builtin {
     Convert,
     GemmF32,
     GemmF64,
+    Decrement,
 }
 
 /// The kernels that one GPU has loaded.
 #[derive(Default)]
-pub struct Loaded([OnceCell<Shared<CUfunction>>; 3]);
+pub struct Loaded([OnceCell<Shared<CUfunction>>; 4]);
 
 impl Builtin {
     fn source(self) -> (&'static str, &'static CStr) {
         const GEMM: &str = concat!(include_str!("small_gemm.ptx"), "\0");
         match self {
             Self::Convert => (concat!(include_str!("elementwise.ptx"), "\0"), c"convert"),
+            Self::Decrement => (concat!(include_str!("decrement.ptx"), "\0"), c"decrement"),
             Self::GemmF32 => (GEMM, c"gemm_f32"),
             Self::GemmF64 => (GEMM, c"gemm_f64"),
         }

@@ -4,6 +4,7 @@ use super::search::Search;
 use super::symbols::{Api, status_text};
 use crate::{Error, Kind, Result};
 use cudarc::cublas::sys::{self, cublasHandle_t as Handle, cublasOperation_t as Transpose, cublasStatus_t};
+use cudarc::cublas::sys::{cublasDiagType_t as Diagonal, cublasFillMode_t as Fill, cublasSideMode_t as Side};
 use cudarc::driver::sys::CUstream;
 use std::ffi::c_void;
 use std::path::PathBuf;
@@ -23,10 +24,6 @@ api! {
         handle: Handle, op_a: Transpose, op_b: Transpose, m: i64, n: i64, k: i64, alpha: *const Real,
         a: *const Real, lda: i64, b: *const Real, ldb: i64, beta: *const Real, c: *mut Real, ldc: i64
     );
-    real geam = cublasSgeam_64, cublasDgeam_64(
-        handle: Handle, op_a: Transpose, op_b: Transpose, m: i64, n: i64, alpha: *const Real, a: *const Real,
-        lda: i64, beta: *const Real, b: *const Real, ldb: i64, c: *mut Real, ldc: i64
-    );
     real gemv = cublasSgemv_v2_64, cublasDgemv_v2_64(
         handle: Handle, op: Transpose, m: i64, n: i64, alpha: *const Real, a: *const Real, lda: i64,
         x: *const Real, incx: i64, beta: *const Real, y: *mut Real, incy: i64
@@ -39,6 +36,104 @@ api! {
         handle: Handle, n: i64, x: *const Real, incx: i64, y: *const Real, incy: i64, result: *mut Real
     );
     real nrm2 = cublasSnrm2_v2_64, cublasDnrm2_v2_64(handle: Handle, n: i64, x: *const Real, incx: i64, result: *mut Real);
+    real copy = cublasScopy_v2_64, cublasDcopy_v2_64(
+        handle: Handle, n: i64, x: *const Real, incx: i64, y: *mut Real, incy: i64
+    );
+    real swap = cublasSswap_v2_64, cublasDswap_v2_64(
+        handle: Handle, n: i64, x: *mut Real, incx: i64, y: *mut Real, incy: i64
+    );
+    real rot = cublasSrot_v2_64, cublasDrot_v2_64(
+        handle: Handle, n: i64, x: *mut Real, incx: i64, y: *mut Real, incy: i64, cosine: *const Real,
+        sine: *const Real
+    );
+    real rotm = cublasSrotm_v2_64, cublasDrotm_v2_64(
+        handle: Handle, n: i64, x: *mut Real, incx: i64, y: *mut Real, incy: i64, matrix: *const Real
+    );
+    real asum = cublasSasum_v2_64, cublasDasum_v2_64(
+        handle: Handle, n: i64, x: *const Real, incx: i64, result: *mut Real
+    );
+    real gbmv = cublasSgbmv_v2_64, cublasDgbmv_v2_64(
+        handle: Handle, op: Transpose, m: i64, n: i64, kl: i64, ku: i64, alpha: *const Real, a: *const Real,
+        lda: i64, x: *const Real, incx: i64, beta: *const Real, y: *mut Real, incy: i64
+    );
+    real symv = cublasSsymv_v2_64, cublasDsymv_v2_64(
+        handle: Handle, uplo: Fill, n: i64, alpha: *const Real, a: *const Real, lda: i64, x: *const Real,
+        incx: i64, beta: *const Real, y: *mut Real, incy: i64
+    );
+    real sbmv = cublasSsbmv_v2_64, cublasDsbmv_v2_64(
+        handle: Handle, uplo: Fill, n: i64, k: i64, alpha: *const Real, a: *const Real, lda: i64,
+        x: *const Real, incx: i64, beta: *const Real, y: *mut Real, incy: i64
+    );
+    real spmv = cublasSspmv_v2_64, cublasDspmv_v2_64(
+        handle: Handle, uplo: Fill, n: i64, alpha: *const Real, a: *const Real, x: *const Real, incx: i64,
+        beta: *const Real, y: *mut Real, incy: i64
+    );
+    real trmv = cublasStrmv_v2_64, cublasDtrmv_v2_64(
+        handle: Handle, uplo: Fill, op: Transpose, diag: Diagonal, n: i64, a: *const Real, lda: i64,
+        x: *mut Real, incx: i64
+    );
+    real tbmv = cublasStbmv_v2_64, cublasDtbmv_v2_64(
+        handle: Handle, uplo: Fill, op: Transpose, diag: Diagonal, n: i64, k: i64, a: *const Real, lda: i64,
+        x: *mut Real, incx: i64
+    );
+    real tpmv = cublasStpmv_v2_64, cublasDtpmv_v2_64(
+        handle: Handle, uplo: Fill, op: Transpose, diag: Diagonal, n: i64, a: *const Real, x: *mut Real,
+        incx: i64
+    );
+    real trsv = cublasStrsv_v2_64, cublasDtrsv_v2_64(
+        handle: Handle, uplo: Fill, op: Transpose, diag: Diagonal, n: i64, a: *const Real, lda: i64,
+        x: *mut Real, incx: i64
+    );
+    real tbsv = cublasStbsv_v2_64, cublasDtbsv_v2_64(
+        handle: Handle, uplo: Fill, op: Transpose, diag: Diagonal, n: i64, k: i64, a: *const Real, lda: i64,
+        x: *mut Real, incx: i64
+    );
+    real tpsv = cublasStpsv_v2_64, cublasDtpsv_v2_64(
+        handle: Handle, uplo: Fill, op: Transpose, diag: Diagonal, n: i64, a: *const Real, x: *mut Real,
+        incx: i64
+    );
+    real ger = cublasSger_v2_64, cublasDger_v2_64(
+        handle: Handle, m: i64, n: i64, alpha: *const Real, x: *const Real, incx: i64, y: *const Real,
+        incy: i64, a: *mut Real, lda: i64
+    );
+    real syr = cublasSsyr_v2_64, cublasDsyr_v2_64(
+        handle: Handle, uplo: Fill, n: i64, alpha: *const Real, x: *const Real, incx: i64, a: *mut Real,
+        lda: i64
+    );
+    real spr = cublasSspr_v2_64, cublasDspr_v2_64(
+        handle: Handle, uplo: Fill, n: i64, alpha: *const Real, x: *const Real, incx: i64, a: *mut Real
+    );
+    real syr2 = cublasSsyr2_v2_64, cublasDsyr2_v2_64(
+        handle: Handle, uplo: Fill, n: i64, alpha: *const Real, x: *const Real, incx: i64, y: *const Real,
+        incy: i64, a: *mut Real, lda: i64
+    );
+    real spr2 = cublasSspr2_v2_64, cublasDspr2_v2_64(
+        handle: Handle, uplo: Fill, n: i64, alpha: *const Real, x: *const Real, incx: i64, y: *const Real,
+        incy: i64, a: *mut Real
+    );
+    real symm = cublasSsymm_v2_64, cublasDsymm_v2_64(
+        handle: Handle, side: Side, uplo: Fill, m: i64, n: i64, alpha: *const Real, a: *const Real,
+        lda: i64, b: *const Real, ldb: i64, beta: *const Real, c: *mut Real, ldc: i64
+    );
+    real syrk = cublasSsyrk_v2_64, cublasDsyrk_v2_64(
+        handle: Handle, uplo: Fill, op: Transpose, n: i64, k: i64, alpha: *const Real, a: *const Real,
+        lda: i64, beta: *const Real, c: *mut Real, ldc: i64
+    );
+    real syr2k = cublasSsyr2k_v2_64, cublasDsyr2k_v2_64(
+        handle: Handle, uplo: Fill, op: Transpose, n: i64, k: i64, alpha: *const Real, a: *const Real,
+        lda: i64, b: *const Real, ldb: i64, beta: *const Real, c: *mut Real, ldc: i64
+    );
+    real trmm = cublasStrmm_v2_64, cublasDtrmm_v2_64(
+        handle: Handle, side: Side, uplo: Fill, op: Transpose, diag: Diagonal, m: i64, n: i64,
+        alpha: *const Real, a: *const Real, lda: i64, b: *const Real, ldb: i64, c: *mut Real, ldc: i64
+    );
+    real trsm = cublasStrsm_v2_64, cublasDtrsm_v2_64(
+        handle: Handle, side: Side, uplo: Fill, op: Transpose, diag: Diagonal, m: i64, n: i64,
+        alpha: *const Real, a: *const Real, lda: i64, b: *mut Real, ldb: i64
+    );
+    real iamax = cublasIsamax_v2_64, cublasIdamax_v2_64(
+        handle: Handle, n: i64, x: *const Real, incx: i64, result: *mut i64
+    );
 }
 
 impl Api for Cublas {

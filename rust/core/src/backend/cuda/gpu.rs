@@ -7,7 +7,7 @@ use super::slabs::{self, DeviceSlabs, Mappings, PinnedSlabs};
 use super::symbols::Outcome;
 use super::{Cuda, small_gemm, version_text};
 use crate::backend::{
-    Backend, EventPurpose, Op, Programmable, Properties, Queue, Routine, Signal, SlabSource, Space, concrete,
+    Backend, EventPurpose, Op, Programmable, Properties, Queue, Signal, SlabSource, Space, concrete,
 };
 use crate::{Error, Kind, Result};
 use cudarc::driver::sys::CUdevice_attribute::{self, *};
@@ -139,7 +139,7 @@ impl Backend for Gpu {
 
     fn workspace_bytes(&self, op: &Op) -> u64 {
         match op {
-            Op::Blas(Routine::Gemm { a, c, .. }) if small_gemm::suits(self, a, c) => 0,
+            Op::Blas(routine) if small_gemm::suits(self, routine) => 0,
             // The sizes that NVIDIA recommends for cuBLAS.
             Op::Blas(_) if self.properties.compute_capability.0 >= 9 => 32 << 20,
             Op::Blas(_) => 4 << 20,

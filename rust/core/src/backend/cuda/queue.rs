@@ -1,9 +1,10 @@
 //! CUDA streams and events.
 
+use super::builtin::Builtin;
 use super::driver::unless;
 use super::gpu::{Gpu, Shared};
 use super::{blas, cublas, elementwise, module, small_gemm, texture};
-use crate::backend::{EventPurpose, Op, Queue, Routine, Signal, concrete};
+use crate::backend::{self, EventPurpose, Op, Queue, Signal, concrete};
 use crate::{Kind, Result};
 use cudarc::cublas::sys::cublasContext;
 use cudarc::driver::sys::CUresult::CUDA_ERROR_NOT_READY;
@@ -57,11 +58,17 @@ impl Queue for CudaQueue {
                     texture::copy(driver, stream, array, address, extents, into_array)
                 }
                 Op::Replay(graph) => Ok(driver.cuGraphLaunch(graph as _, stream)?),
-                Op::Blas(Routine::Gemm { alpha, a, b, beta, c }) if small_gemm::suits(gpu, &a, &c) => {
-                    small_gemm::run(gpu, stream, alpha, a, b, beta, c)
+                Op::Blas(ref routine) if small_gemm::suits(gpu, routine) => {
+                    small_gemm::run(gpu, stream, routine)
                 }
                 Op::Blas(ref routine) => {
-                    self.true_cause(blas::run(gpu.cuda.cublas()?, self.blas.load(Relaxed), routine))
+                    self.true_cause(blas::run(gpu.cuda.cublas()?, self.blas.load(Relaxed), routine))?;
+                    match routine.kind {
+                        backend::Kind::Iamax => {
+                            Builtin::Decrement.launch(gpu, stream, [1, 1], routine.c.address)
+                        }
+                        _ => Ok(()),
+                    }
                 }
             }
         })

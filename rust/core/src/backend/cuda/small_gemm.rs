@@ -3,7 +3,7 @@
 use super::builtin::Builtin;
 use super::gpu::Gpu;
 use crate::Result;
-use crate::backend::Grid;
+use crate::backend::{Factor, Kind, Routine};
 use crate::element::DataType;
 use cudarc::driver::sys::CUstream;
 
@@ -20,7 +20,10 @@ struct Job {
 
 /// Whether the kernel beats cuBLAS: it must be done in about the time that cuBLAS takes to queue a call. On an
 /// H100 it is ahead up to 300 cubed in FP32 and 190 in FP64; this admits 256 and 176.
-pub fn suits(gpu: &Gpu, a: &Grid, c: &Grid) -> bool {
+pub fn suits(gpu: &Gpu, Routine { kind, alpha, a, c, .. }: &Routine) -> bool {
+    if !matches!((kind, alpha), (Kind::Gemm, Factor::Value(_))) {
+        return false;
+    }
     let waves =
         (c.rows.div_ceil(SIDE) * c.columns.div_ceil(SIDE)).div_ceil(gpu.properties.multiprocessors.into());
     waves.saturating_mul(a.columns.max(64)).saturating_mul(a.dtype.size()) <= 2048
@@ -28,15 +31,10 @@ pub fn suits(gpu: &Gpu, a: &Grid, c: &Grid) -> bool {
 
 /// # Safety
 /// The operands must be valid and suit the kernel, and the GPU's context must be current.
-pub unsafe fn run(
-    gpu: &Gpu,
-    stream: CUstream,
-    alpha: f64,
-    a: Grid,
-    b: Grid,
-    beta: f64,
-    c: Grid,
-) -> Result<()> {
+pub unsafe fn run(gpu: &Gpu, stream: CUstream, routine: &Routine) -> Result<()> {
+    let Routine { alpha: Factor::Value(alpha), beta: Factor::Value(beta), a, b, c, .. } = *routine else {
+        unreachable!("the kernel takes its factors by value")
+    };
     let operands = [a, b, c].map(|grid| [grid.address as i64, grid.row_stride, grid.column_stride]);
     let job =
         Job { operands, alpha, beta, extents: [c.rows, c.columns, a.columns].map(|extent| extent as i32) };

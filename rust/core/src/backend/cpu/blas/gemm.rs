@@ -8,15 +8,20 @@ use crate::crew;
 /// The multiplications that are worth a thread.
 const GRAIN: u64 = 1 << 19;
 
+/// The threads that so many multiplications are worth.
+pub fn threads_for(multiplications: u64) -> u64 {
+    (multiplications / GRAIN).clamp(1, crew::size() as u64)
+}
+
 pub unsafe fn gemm<T: Real>(alpha: T, a: Grid, b: Grid, beta: T, c: Grid) {
     // SAFETY: the caller's promise; each tile is inside the operands.
     unsafe {
-        if c.columns == 1 {
+        if !c.runs_down() {
+            return gemm(alpha, b.transposed(), a.transposed(), beta, c.transposed());
+        } else if c.columns == 1 {
             return gemv(alpha, a, b, beta, c);
-        } else if c.rows == 1 {
-            return gemv(alpha, b.transposed(), a.transposed(), beta, c.transposed());
         }
-        let threads = (c.len().saturating_mul(a.columns) / GRAIN).clamp(1, crew::size() as u64);
+        let threads = threads_for(c.len().saturating_mul(a.columns));
         let (height, width) = tile_shape(c.rows, c.columns, threads, 256 / size_of::<T>() as u64);
         let tiles_down = c.rows.div_ceil(height);
         crew::for_each(threads as usize, (tiles_down * c.columns.div_ceil(width)) as usize, |tile| {
@@ -38,7 +43,7 @@ fn tile_shape(rows: u64, columns: u64, threads: u64, kernel_height: u64) -> (u64
     shapes.min_by_key(|&(height, width)| (height + 16) * (width + 16)).unwrap_or((rows, columns))
 }
 
-unsafe fn on_this_thread<T: Real>(alpha: T, a: Grid, b: Grid, beta: T, c: Grid) {
+pub unsafe fn on_this_thread<T: Real>(alpha: T, a: Grid, b: Grid, beta: T, c: Grid) {
     // SAFETY: the caller's promise. The crate's "alpha" scales the output and its "beta" the product.
     unsafe {
         gemm::gemm(

@@ -21,6 +21,42 @@ impl<T: Copy> Line<T> {
         Self { first, stride: 1 }
     }
 
+    /// # Safety
+    /// The line must have `count` elements, which is at most `N`.
+    #[inline(always)]
+    pub unsafe fn read_into<const N: usize>(self, values: &mut [T; N], count: usize) {
+        // SAFETY: the caller's promise.
+        unsafe {
+            if self.stride == 1 && count == N {
+                *values = self.first.cast::<[T; N]>().read_unaligned();
+            } else {
+                values
+                    .iter_mut()
+                    .take(count)
+                    .enumerate()
+                    .for_each(|(index, value)| *value = *self.at::<false>(index));
+            }
+        }
+    }
+
+    /// # Safety
+    /// As for `read_into`.
+    #[inline(always)]
+    pub unsafe fn write_from<const N: usize>(self, values: &[T; N], count: usize) {
+        // SAFETY: the caller's promise.
+        unsafe {
+            if self.stride == 1 && count == N {
+                self.first.cast::<[T; N]>().write_unaligned(*values);
+            } else {
+                values
+                    .iter()
+                    .take(count)
+                    .enumerate()
+                    .for_each(|(index, value)| *self.at::<false>(index) = *value);
+            }
+        }
+    }
+
     /// `PACKED` promises a stride of 1, which lets a loop be vectorised.
     #[inline(always)]
     pub fn at<const PACKED: bool>(self, index: usize) -> *mut T {
@@ -108,4 +144,29 @@ pub unsafe fn sums<T: Real, const N: usize>(
             pass::<T, N, false>(count, xs, y, term)
         }
     }
+}
+
+/// `(x[i], y[i]) = change(x[i], y[i])`.
+#[multiversion(targets("x86_64+avx512f+avx512vl", "x86_64+avx2+fma"))]
+pub unsafe fn update_both<T: Real>(count: usize, x: Line<T>, y: Line<T>, change: impl Fn(T, T) -> (T, T)) {
+    // SAFETY: both lines have `count` elements.
+    let step = |x: *mut T, y: *mut T| unsafe { (*x, *y) = change(*x, *y) };
+    if x.stride == 1 && y.stride == 1 {
+        (0..count).for_each(|i| step(x.at::<true>(i), y.at::<true>(i)));
+    } else {
+        (0..count).for_each(|i| step(x.at::<false>(i), y.at::<false>(i)));
+    }
+}
+
+/// The largest magnitude that is not NaN, or 0.
+#[multiversion(targets("x86_64+avx512f+avx512vl", "x86_64+avx2+fma"))]
+pub unsafe fn largest<T: Real>(count: usize, x: Line<T>) -> T {
+    let (mut lanes, larger) = ([T::zero(); LANES], |a: T, b: T| if b.abs() > a { b.abs() } else { a });
+    for start in (0..count).step_by(LANES) {
+        let mut values = [T::zero(); LANES];
+        // SAFETY: the line has `count` elements.
+        unsafe { Line { first: x.at::<false>(start), ..x }.read_into(&mut values, LANES.min(count - start)) };
+        (0..LANES).for_each(|lane| lanes[lane] = larger(lanes[lane], values[lane]));
+    }
+    lanes.into_iter().fold(T::zero(), larger)
 }

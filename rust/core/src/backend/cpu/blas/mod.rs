@@ -2,12 +2,15 @@
 //!
 //! Every `unsafe fn` here needs its operands valid, and its output to overlap no input.
 
+mod columns;
 mod gemm;
 mod gemv;
 mod kernels;
+mod symmetric;
+mod triangular;
 mod vector;
 
-use crate::backend::Routine;
+use crate::backend::{Factor, Kind, Routine};
 use crate::element::DataType;
 use num_traits::Float;
 
@@ -36,15 +39,49 @@ pub unsafe fn run(routine: &Routine) {
 }
 
 unsafe fn run_as<T: Real>(routine: &Routine) {
+    let Routine { kind, a, b, c, .. } = *routine;
     // SAFETY: the caller's promise.
     unsafe {
-        match *routine {
-            Routine::Gemm { alpha, a, b, beta, c } => gemm::gemm(T::of(alpha), a, b, T::of(beta), c),
-            Routine::Gemv { alpha, a, x, beta, y } => gemv::gemv(T::of(alpha), a, x, T::of(beta), y),
-            Routine::Axpy { alpha, x, y } => vector::axpy(T::of(alpha), x, y),
-            Routine::Scal { alpha, x } => vector::scal(T::of(alpha), x),
-            Routine::Dot { x, y, result } => (result as *mut T).write(T::of(vector::dot::<T>(x, y))),
-            Routine::Nrm2 { x, result } => (result as *mut T).write(T::of(vector::nrm2::<T>(x))),
+        let (Factor::Value(alpha), Factor::Value(beta)) = (routine.alpha, routine.beta) else {
+            let read = |factor| {
+                if let Factor::At(address) = factor {
+                    Factor::Value((address as *const T).read().into())
+                } else {
+                    factor
+                }
+            };
+            let known = Routine { alpha: read(routine.alpha), beta: read(routine.beta), ..*routine };
+            return known.settle().iter().for_each(|op| super::run(op));
+        };
+        let (alpha, beta) = (T::of(alpha), T::of(beta));
+        let result = |value| (c.address as *mut T).write(T::of(value));
+        match kind {
+            Kind::Copy => vector::copy::<T>(a, c),
+            Kind::Swap => vector::exchange(b, c, |x: T, y| (y, x)),
+            Kind::Rotate(h) => vector::rotate(h.map(T::of), b, c),
+            Kind::Axpy => vector::axpy(alpha, a, c),
+            Kind::Scal => vector::scal(alpha, c),
+            Kind::Dot if c.dtype != a.dtype => (c.address as *mut f64).write(vector::wide_dot(a, b)),
+            Kind::Dot => result(vector::dot::<T>(a, b)),
+            Kind::Nrm2 => result(vector::nrm2::<T>(a)),
+            Kind::Asum => result(vector::asum::<T>(a)),
+            Kind::Iamax => (c.address as *mut u64).write(vector::iamax::<T>(a)),
+            Kind::Gemv => gemv::gemv(alpha, a, b, beta, c),
+            Kind::Multiply { shape, symmetric } => columns::multiply(alpha, shape, symmetric, a, b, beta, c),
+            Kind::TriangularVector { shape, unit, solve: false } => {
+                columns::multiply_in_place::<T>(shape, unit, a, c)
+            }
+            Kind::TriangularVector { shape, unit, solve: true } => columns::solve::<T>(shape, unit, a, c),
+            Kind::Ger => columns::ger(alpha, a, b, c),
+            Kind::Syr(shape) => columns::update(alpha, shape, [(a, a)], c),
+            Kind::Syr2(shape) => columns::update(alpha, shape, [(a, b), (b, a)], c),
+            Kind::Gemm => gemm::gemm(alpha, a, b, beta, c),
+            Kind::Symm { lower } => symmetric::symm(alpha, a, lower, b, beta, c),
+            Kind::Syrk { lower } => symmetric::rank_update(alpha, &[(a, a)], beta, c, lower),
+            Kind::Syr2k { lower } => symmetric::rank_update(alpha, &[(a, b), (b, a)], beta, c, lower),
+            Kind::TriangularMatrix { lower, unit, solve } => {
+                triangular::Triangular { lower, unit, solve }.apply(alpha, a, c)
+            }
         }
     }
 }

@@ -42,18 +42,7 @@ public final class CudaArray extends NativeArray {
    * @throws IllegalArgumentException unless {@code rows * columns} is the length
    */
   public MatrixView matrix(long rows, long columns, Layout layout) {
-    checkOpen();
-    if (rows < 0
-        || columns < 0
-        || Math.multiplyHigh(rows, columns) != 0
-        || rows * columns != length) {
-      throw new IllegalArgumentException(
-          "matrix: an array of " + length + " is not " + rows + "x" + columns);
-    }
-    return switch (layout) {
-      case ROW_MAJOR -> new MatrixView(this, offset, rows, columns, columns, 1);
-      case COLUMN_MAJOR -> new MatrixView(this, offset, rows, 1, columns, rows);
-    };
+    return all().asMatrix(rows, columns, layout);
   }
 
   /** Returns a new, writable array with the same contents. The caller closes it. */

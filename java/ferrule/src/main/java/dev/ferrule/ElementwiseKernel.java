@@ -29,26 +29,57 @@ public final class ElementwiseKernel extends CudaResource {
    *     expression does not compile for their types
    */
   public void apply(View output, Object... inputs) {
-    apply(stream.id, output, inputs);
+    queue(stream, output, inputs);
   }
 
   /** As {@link #apply(View, Object...)}, into all of an array. */
   public void apply(CudaArray output, Object... inputs) {
-    apply(stream.id, output.all(), inputs);
+    queue(stream, output.all(), inputs);
   }
 
   /** As {@link #apply(View, Object...)}, on another stream. */
   public void apply(CudaStream stream, View output, Object... inputs) {
-    apply(stream.openId(), output, inputs);
+    stream.openId();
+    queue(stream, output, inputs);
   }
 
   /** As {@link #apply(CudaArray, Object...)}, on another stream. */
   public void apply(CudaStream stream, CudaArray output, Object... inputs) {
-    apply(stream.openId(), output.all(), inputs);
+    apply(stream, output.all(), inputs);
   }
 
-  private void apply(long stream, View output, Object[] inputs) {
+  private void queue(CudaStream stream, View output, Object[] inputs) {
+    boolean onHeap = output.heap != null;
+    for (Object input : inputs) {
+      onHeap |= input instanceof View view && view.heap != null;
+    }
+    if (onHeap) {
+      queueOnCopies(stream, output, inputs.clone());
+      return;
+    }
     long[] words = KernelArguments.pack(inputs, true);
-    Backstop.keeping(inputs, () -> Native.apply(stream, this, output.open(), words));
+    Backstop.keeping(inputs, () -> Native.apply(stream.id, this, output.open(), words));
+  }
+
+  private void queueOnCopies(CudaStream stream, View output, Object[] inputs) {
+    try (MemoryScope scope = new CudaMemoryManager(stream).newScope()) {
+      for (int index = 0; index < inputs.length; index++) {
+        if (inputs[index] instanceof View view && view.heap != null) {
+          MatrixView copy = like(view, scope);
+          copy.copyFrom(view);
+          inputs[index] = copy;
+        }
+      }
+      View target = output.heap == null ? output : like(output, scope);
+      queue(stream, target, inputs);
+      output.copyFrom(target, stream);
+    }
+  }
+
+  private static MatrixView like(View view, MemoryScope scope) {
+    Layout layout = view.rowStride == 1 ? Layout.COLUMN_MAJOR : Layout.ROW_MAJOR;
+    return scope
+        .uninitialized(view.type(), view.rows * view.columns)
+        .matrix(view.rows, view.columns, layout);
   }
 }

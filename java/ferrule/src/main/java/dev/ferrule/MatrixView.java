@@ -1,6 +1,7 @@
 package dev.ferrule;
 
 import java.util.Objects;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A matrix of an array's elements. Transposing it or taking a part copies nothing.
@@ -13,8 +14,28 @@ import java.util.Objects;
  */
 public final class MatrixView extends View {
   MatrixView(
-      NativeArray array, long offset, long rows, long rowStride, long columns, long columnStride) {
-    super(array, offset, rows, rowStride, columns, columnStride);
+      @Nullable NativeArray array,
+      @Nullable HostData heap,
+      long offset,
+      long rows,
+      long rowStride,
+      long columns,
+      long columnStride) {
+    super(array, heap, offset, rows, rowStride, columns, columnStride);
+  }
+
+  /**
+   * Returns a view of all of a heap array.
+   *
+   * @throws IllegalArgumentException unless {@code rows * columns} is its length
+   */
+  public static MatrixView ofHeap(float[] values, long rows, long columns, Layout layout) {
+    return VectorView.ofHeap(values).asMatrix(rows, columns, layout);
+  }
+
+  /** As {@link #ofHeap(float[], long, long, Layout)}. */
+  public static MatrixView ofHeap(double[] values, long rows, long columns, Layout layout) {
+    return VectorView.ofHeap(values).asMatrix(rows, columns, layout);
   }
 
   /** Returns the number of rows. */
@@ -29,7 +50,7 @@ public final class MatrixView extends View {
 
   /** Returns the same elements with rows and columns swapped. */
   public MatrixView transpose() {
-    return new MatrixView(array, offset, columns, columnStride, rows, rowStride);
+    return matrixAt(offset, columns, columnStride, rows, rowStride);
   }
 
   /**
@@ -53,7 +74,7 @@ public final class MatrixView extends View {
               + ") is outside "
               + this);
     }
-    return new MatrixView(array, at(row, column), rows, rowStride, columns, columnStride);
+    return matrixAt(at(row, column), rows, rowStride, columns, columnStride);
   }
 
   /**
@@ -62,7 +83,7 @@ public final class MatrixView extends View {
    * @throws IndexOutOfBoundsException if there is no such row
    */
   public VectorView row(long row) {
-    return new VectorView(array, at(Objects.checkIndex(row, rows), 0), columns, columnStride);
+    return vectorAt(at(Objects.checkIndex(row, rows), 0), columns, columnStride);
   }
 
   /**
@@ -71,12 +92,35 @@ public final class MatrixView extends View {
    * @throws IndexOutOfBoundsException if there is no such column
    */
   public VectorView column(long column) {
-    return new VectorView(array, at(0, Objects.checkIndex(column, columns)), rows, rowStride);
+    return vectorAt(at(0, Objects.checkIndex(column, columns)), rows, rowStride);
   }
 
   /** Returns the main diagonal. */
   public VectorView diagonal() {
-    return new VectorView(array, offset, Math.min(rows, columns), rowStride + columnStride);
+    return vectorAt(offset, Math.min(rows, columns), rowStride + columnStride);
+  }
+
+  /**
+   * Returns the {@code rows} by {@code columns} band matrix that this one stores as BLAS does, with
+   * {@code below} and {@code above} diagonals beside the main one. If this is column-major, its
+   * element {@code (above + i - j, j)} is the band's {@code (i, j)}; if it is row-major, its
+   * element {@code (i, below + j - i)} is.
+   *
+   * @param layout the layout that this matrix has
+   * @throws IllegalArgumentException if this has another layout, or the wrong size
+   */
+  public BandView asBand(long rows, long columns, long below, long above, Layout layout) {
+    boolean rowMajor = Objects.requireNonNull(layout, "layout") == Layout.ROW_MAJOR;
+    MatrixView lines = rowMajor ? transpose() : this;
+    var band = new BandView(lines, rows, columns, below, above, rowMajor);
+    if ((rows | columns | below | above) < 0
+        || lines.columns != (rowMajor ? rows : columns)
+        || lines.rows - below <= above
+        || (lines.rowStride != 1 && lines.rows != 1)) {
+      throw new IllegalArgumentException(
+          "asBand: " + this + " is not the " + layout + " storage of " + band);
+    }
+    return band;
   }
 
   private long at(long row, long column) {

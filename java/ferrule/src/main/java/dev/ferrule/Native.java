@@ -125,17 +125,155 @@ final class Native {
 
   // BLAS
 
-  static native void gemm(long stream, double alpha, View a, View b, double beta, View c);
+  static native long cpuThreads();
 
-  static native void gemv(long stream, double alpha, View a, View x, double beta, View y);
+  /** The bits of r, z, c and s. */
+  static native long[] rotg(double a, double b);
+
+  /** The bits of d1, d2, x1, h11, h21, h12 and h22. */
+  static native long[] rotmg(double d1, double d2, double x1, double y1);
+
+  static native void swap(long stream, View x, View y);
+
+  static native void rot(
+      long stream, View x, View y, double h11, double h12, double h21, double h22);
 
   static native void axpy(long stream, double alpha, View x, View y);
 
+  static native void axpy(long stream, View alpha, View x, View y);
+
   static native void scal(long stream, double alpha, View x);
+
+  static native void scal(long stream, View alpha, View x);
 
   static native double dot(long stream, View x, View y);
 
+  static native double dsdot(long stream, View x, View y);
+
+  static native void dot(long stream, View x, View y, View result);
+
   static native double nrm2(long stream, View x);
+
+  static native void nrm2(long stream, View x, View result);
+
+  static native double asum(long stream, View x);
+
+  static native void asum(long stream, View x, View result);
+
+  static native double iamax(long stream, View x);
+
+  static native void iamax(long stream, View x, View result);
+
+  static native void gemv(long stream, double alpha, View a, View x, double beta, View y);
+
+  static native void gemv(long stream, View alpha, View a, View x, View beta, View y);
+
+  static native void gbmv(
+      long stream,
+      long rows,
+      long columns,
+      long below,
+      long above,
+      boolean rowMajor,
+      double alpha,
+      View a,
+      View x,
+      double beta,
+      View y);
+
+  static native void symv(
+      long stream, boolean lower, double alpha, View a, View x, double beta, View y);
+
+  static native void sbmv(
+      long stream,
+      long rows,
+      long columns,
+      long below,
+      long above,
+      boolean rowMajor,
+      double alpha,
+      View a,
+      View x,
+      double beta,
+      View y);
+
+  static native void spmv(
+      long stream,
+      long order,
+      boolean lower,
+      boolean rowMajor,
+      double alpha,
+      View a,
+      View x,
+      double beta,
+      View y);
+
+  static native void trmv(long stream, boolean lower, boolean unit, View a, View x);
+
+  static native void trsv(long stream, boolean lower, boolean unit, View a, View x);
+
+  static native void tbmv(
+      long stream,
+      long rows,
+      long columns,
+      long below,
+      long above,
+      boolean rowMajor,
+      boolean unit,
+      View a,
+      View x);
+
+  static native void tbsv(
+      long stream,
+      long rows,
+      long columns,
+      long below,
+      long above,
+      boolean rowMajor,
+      boolean unit,
+      View a,
+      View x);
+
+  static native void tpmv(
+      long stream, long order, boolean lower, boolean rowMajor, boolean unit, View a, View x);
+
+  static native void tpsv(
+      long stream, long order, boolean lower, boolean rowMajor, boolean unit, View a, View x);
+
+  static native void ger(long stream, double alpha, View x, View y, View a);
+
+  static native void syr(long stream, boolean lower, double alpha, View x, View a);
+
+  static native void syr2(long stream, boolean lower, double alpha, View x, View y, View a);
+
+  static native void spr(
+      long stream, long order, boolean lower, boolean rowMajor, double alpha, View x, View a);
+
+  static native void spr2(
+      long stream,
+      long order,
+      boolean lower,
+      boolean rowMajor,
+      double alpha,
+      View x,
+      View y,
+      View a);
+
+  static native void gemm(long stream, double alpha, View a, View b, double beta, View c);
+
+  static native void gemm(long stream, View alpha, View a, View b, View beta, View c);
+
+  static native void symm(
+      long stream, boolean lower, double alpha, View a, View b, double beta, View c);
+
+  static native void syrk(long stream, boolean lower, double alpha, View a, double beta, View c);
+
+  static native void syr2k(
+      long stream, boolean lower, double alpha, View a, View b, double beta, View c);
+
+  static native void trmm(long stream, boolean lower, boolean unit, double alpha, View a, View b);
+
+  static native void trsm(long stream, boolean lower, boolean unit, double alpha, View a, View b);
 
   // Constants
 

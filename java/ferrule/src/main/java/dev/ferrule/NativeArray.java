@@ -179,7 +179,7 @@ public abstract sealed class NativeArray extends HostCopies implements AutoClose
   @Override
   final VectorView all() {
     checkOpen();
-    return new VectorView(this, offset, length, 1);
+    return new VectorView(this, null, offset, length, 1);
   }
 
   /** Returns the type, the length, the device and the first values, which it waits for. */

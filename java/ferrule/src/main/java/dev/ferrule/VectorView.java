@@ -1,6 +1,7 @@
 package dev.ferrule;
 
 import java.util.Objects;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Evenly spaced elements of an array: all of it, or a row, a column or the diagonal of a matrix.
@@ -11,8 +12,19 @@ import java.util.Objects;
  * }</pre>
  */
 public final class VectorView extends View {
-  VectorView(NativeArray array, long offset, long length, long stride) {
-    super(array, offset, length, stride, 1, 1);
+  VectorView(
+      @Nullable NativeArray array, @Nullable HostData heap, long offset, long length, long stride) {
+    super(array, heap, offset, length, stride, 1, 1);
+  }
+
+  /** Returns a view of all of a heap array. */
+  public static VectorView ofHeap(float[] values) {
+    return new VectorView(null, HostData.of(values, 0, values.length), 0, values.length, 1);
+  }
+
+  /** Returns a view of all of a heap array. */
+  public static VectorView ofHeap(double[] values) {
+    return new VectorView(null, HostData.of(values, 0, values.length), 0, values.length, 1);
   }
 
   /** Returns the number of elements. */
@@ -27,12 +39,48 @@ public final class VectorView extends View {
    */
   public VectorView slice(long offset, long length) {
     Objects.checkFromIndexSize(offset, length, rows);
-    return new VectorView(array, this.offset + offset * rowStride, length, rowStride);
+    return vectorAt(this.offset + offset * rowStride, length, rowStride);
+  }
+
+  /** Returns the same elements from last to first, which BLAS calls a negative increment. */
+  public VectorView reversed() {
+    return rows < 2 ? this : vectorAt(offset + (rows - 1) * rowStride, rows, -rowStride);
+  }
+
+  /**
+   * Returns the triangle that these elements are, row after row or column after column.
+   *
+   * @throws IllegalArgumentException if they have gaps, or number {@code n (n + 1) / 2} for no n
+   */
+  public PackedView asPacked(Triangle triangle, Layout layout) {
+    long order = (long) Math.sqrt(2.0 * rows);
+    if (order * (order + 1) != 2 * rows || (rowStride != 1 && rows > 1)) {
+      throw new IllegalArgumentException(
+          "asPacked: " + this + " is not n (n + 1) / 2 elements with no gaps");
+    }
+    boolean lower = Objects.requireNonNull(triangle, "triangle") == Triangle.LOWER;
+    return new PackedView(
+        this, order, lower, Objects.requireNonNull(layout, "layout") == Layout.ROW_MAJOR);
+  }
+
+  /** This must have no gaps. */
+  MatrixView asMatrix(long rows, long columns, Layout layout) {
+    if (rows < 0
+        || columns < 0
+        || Math.multiplyHigh(rows, columns) != 0
+        || rows * columns != length()) {
+      throw new IllegalArgumentException(
+          "matrix: an array of " + length() + " is not " + rows + "x" + columns);
+    }
+    return switch (layout) {
+      case ROW_MAJOR -> matrixAt(offset, rows, columns, columns, 1);
+      case COLUMN_MAJOR -> matrixAt(offset, rows, 1, columns, rows);
+    };
   }
 
   /** Returns the same elements as a matrix of one column. */
   public MatrixView asColumn() {
-    return new MatrixView(array, offset, rows, rowStride, 1, 1);
+    return matrixAt(offset, rows, rowStride, 1, 1);
   }
 
   /** Returns the same elements as a matrix of one row. */

@@ -1,14 +1,18 @@
 package dev.ferrule;
 
+import org.jspecify.annotations.Nullable;
+
 /**
  * Some of an array's elements, with a shape. A view needs no closing: it keeps its array from being
  * collected, and throws once the array is closed. Its methods use the array's stream unless they
- * are given another.
+ * are given another. A call that is given a view of a heap array copies it, and waits.
  */
 public abstract sealed class View permits MatrixView, VectorView {
-  final NativeArray array;
+  /** Null for a view of a heap array, whose handle is 0. */
+  final @Nullable NativeArray array;
 
   // The native library reads these by name. A vector is one column.
+  final @Nullable HostData heap;
   final long handle;
   final long offset;
   final long rows;
@@ -16,10 +20,20 @@ public abstract sealed class View permits MatrixView, VectorView {
   final long columns;
   final long columnStride;
 
-  View(NativeArray array, long offset, long rows, long rowStride, long columns, long columnStride) {
-    array.checkOpen();
+  View(
+      @Nullable NativeArray array,
+      @Nullable HostData heap,
+      long offset,
+      long rows,
+      long rowStride,
+      long columns,
+      long columnStride) {
+    if (array != null) {
+      array.checkOpen();
+    }
     this.array = array;
-    handle = array.handle;
+    this.heap = heap;
+    handle = array == null ? 0 : array.handle;
     this.offset = offset;
     this.rows = rows;
     this.rowStride = rowStride;
@@ -29,12 +43,15 @@ public abstract sealed class View permits MatrixView, VectorView {
 
   /** Returns the type of the elements. */
   public final DataType type() {
-    return array.type();
+    if (array != null) {
+      return array.type();
+    }
+    return heap != null && heap.size == Float.BYTES ? DataType.FLOAT32 : DataType.FLOAT64;
   }
 
-  /** Returns the device that the elements are on. */
+  /** Returns the device that the elements are on, which for a heap array is the CPU. */
   public final Device device() {
-    return array.device();
+    return stream().device();
   }
 
   /**
@@ -42,7 +59,7 @@ public abstract sealed class View permits MatrixView, VectorView {
    * {@link MatrixView#transpose} transposes. The two must not overlap.
    */
   public final void copyFrom(View source) {
-    Native.copy(array.stream.idForCopyFrom(source.array.stream, false), open(), source.open());
+    Native.copy(streamForCopyFrom(source), open(), source.open());
   }
 
   /** As {@link #copyFrom(View)}, on a stream of either view's device. */
@@ -56,7 +73,7 @@ public abstract sealed class View permits MatrixView, VectorView {
    * zero, saturating, with NaN as 0. A boolean is true unless the value is zero.
    */
   public final void castFrom(View source) {
-    Native.cast(array.stream.idForCopyFrom(source.array.stream, false), open(), source.open());
+    Native.cast(streamForCopyFrom(source), open(), source.open());
   }
 
   /** As {@link #castFrom(View)}, on a stream of either view's device. */
@@ -70,12 +87,12 @@ public abstract sealed class View permits MatrixView, VectorView {
    * @throws IllegalArgumentException if an integer or boolean type cannot hold the value
    */
   public final void fill(double value) {
-    Native.fill(array.stream.id, open(), value);
+    Native.fill(stream().id, open(), value);
   }
 
   /** As {@link #fill(double)}, but exact for every {@code long}. */
   public final void fill(long value) {
-    Native.fill(array.stream.id, open(), value);
+    Native.fill(stream().id, open(), value);
   }
 
   /** As {@link #fill(double)}, on another stream. */
@@ -88,9 +105,29 @@ public abstract sealed class View permits MatrixView, VectorView {
     Native.fill(stream.openId(), open(), value);
   }
 
+  private CudaStream stream() {
+    return array != null ? array.stream : CudaRuntime.getInstance().cpu().defaultStream();
+  }
+
+  private long streamForCopyFrom(View source) {
+    return stream().idForCopyFrom(source.stream(), array == null);
+  }
+
   /** This view, for the native library, which cannot tell whether a slice was closed. */
   final View open() {
-    array.checkOpen();
+    if (array != null) {
+      array.checkOpen();
+    }
     return this;
+  }
+
+  /** The same array's elements with another shape. */
+  final MatrixView matrixAt(
+      long offset, long rows, long rowStride, long columns, long columnStride) {
+    return new MatrixView(array, heap, offset, rows, rowStride, columns, columnStride);
+  }
+
+  final VectorView vectorAt(long offset, long length, long stride) {
+    return new VectorView(array, heap, offset, length, stride);
   }
 }

@@ -28,6 +28,17 @@ class ElementwiseTest extends GpuFixture {
   }
 
   @Test
+  void viewsMayBeOnTheHeapOrReversed() {
+    float[] output = new float[3];
+    VectorView input = VectorView.ofHeap(new float[] {1, 2, 3});
+    VectorView reversed = scope.upload(new float[] {10, 20, 30}).vector().reversed();
+    try (ElementwiseKernel sum = kernels.elementwise("a + b", "a", "b")) {
+      sum.apply(VectorView.ofHeap(output), input, reversed);
+    }
+    assertArrayEquals(new float[] {31, 22, 13}, output);
+  }
+
+  @Test
   void viewsMayHaveAnyLayouts() {
     ElementwiseKernel difference = closing(kernels.elementwise("a - b", "a", "b"));
     for (int form = 0; form < 8; form++) {

@@ -16,28 +16,49 @@ final class PaddedMatrix {
   final int rows;
   final int columns;
 
-  private final CudaArray array;
+  private final MatrixView whole;
+  private final Layout layout;
   private final double[] initial;
   private final int rowStride;
   private final int columnStride;
 
   PaddedMatrix(
       MemoryScope scope, DataType type, int rows, int columns, boolean rowMajor, Random random) {
+    this(scope, type, rows, columns, rowMajor, random, (row, column) -> random.nextDouble(-1, 1));
+  }
+
+  /** With no scope it is on the heap. */
+  PaddedMatrix(
+      MemoryScope scope,
+      DataType type,
+      int rows,
+      int columns,
+      boolean rowMajor,
+      Random random,
+      Values values) {
     this.rows = rows;
     this.columns = columns;
     int height = rows + 3;
     int width = columns + 5;
     rowStride = rowMajor ? width : 1;
     columnStride = rowMajor ? 1 : height;
-    array = scope.uninitialized(type, (long) height * width);
-    try (CudaArray values = scope.upload(random.doubles((long) height * width, -1, 1).toArray())) {
-      array.vector().castFrom(values.vector());
+    layout = rowMajor ? Layout.ROW_MAJOR : Layout.COLUMN_MAJOR;
+    double[] all = random.doubles((long) height * width, -1, 1).toArray();
+    for (int row = 0; row < rows; row++) {
+      for (int column = 0; column < columns; column++) {
+        all[index(row, column)] = values.at(row, column);
+      }
     }
+    if (scope != null) {
+      whole = scope.uninitialized(type, all.length).matrix(height, width, layout);
+    } else if (type == DataType.FLOAT32) {
+      whole = MatrixView.ofHeap(new float[all.length], height, width, layout);
+    } else {
+      whole = MatrixView.ofHeap(new double[all.length], height, width, layout);
+    }
+    whole.castFrom(MatrixView.ofHeap(all, height, width, layout));
     initial = contents();
-    view =
-        array
-            .matrix(height, width, rowMajor ? Layout.ROW_MAJOR : Layout.COLUMN_MAJOR)
-            .block(1, 2, rows, columns);
+    view = whole.block(1, 2, rows, columns);
   }
 
   /** The element as it was made. */
@@ -69,8 +90,8 @@ final class PaddedMatrix {
   }
 
   private double[] contents() {
-    try (CudaArray wide = array.cast(DataType.FLOAT64)) {
-      return wide.toDoubleArray();
-    }
+    double[] wide = new double[(int) (whole.rows() * whole.columns())];
+    MatrixView.ofHeap(wide, whole.rows(), whole.columns(), layout).castFrom(whole);
+    return wide;
   }
 }

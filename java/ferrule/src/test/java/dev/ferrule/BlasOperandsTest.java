@@ -1,0 +1,130 @@
+package dev.ferrule;
+
+import static dev.ferrule.DataType.FLOAT32;
+import static dev.ferrule.DataType.FLOAT64;
+import static dev.ferrule.DataType.INT64;
+import static dev.ferrule.Layout.COLUMN_MAJOR;
+import static dev.ferrule.Layout.ROW_MAJOR;
+import static org.junit.jupiter.api.Assertions.assertArrayEquals;
+import static org.junit.jupiter.api.Assertions.assertEquals;
+
+import java.util.function.Consumer;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.EnumSource;
+
+/** Heap arrays, scalars and results on the device, and the storage of bands and triangles. */
+class BlasOperandsTest extends DeviceFixture {
+  @Test
+  void heapArraysNeedNoDeviceCode() {
+    float[] a = {1, 2, 3, 4, 5, 6};
+    float[] c = new float[4];
+    MatrixView matrix = MatrixView.ofHeap(a, 2, 3, ROW_MAJOR);
+    blas.gemm(1, matrix, matrix.transpose(), 0, MatrixView.ofHeap(c, 2, 2, ROW_MAJOR));
+    assertArrayEquals(new float[] {14, 32, 32, 77}, c);
+    matrix.column(1).fill(0);
+    VectorView.ofHeap(c).slice(1, 3).copyFrom(matrix.row(1).reversed());
+    assertArrayEquals(new float[] {14, 6, 0, 4}, c);
+    assertEquals(FLOAT32, matrix.type());
+    assertEquals(runtime.cpu(), matrix.device());
+  }
+
+  @Test
+  void aHeapViewCannotBeRecorded() {
+    VectorView x = VectorView.ofHeap(new double[3]);
+    assertRefused(
+        IllegalStateException.class,
+        () -> CudaGraph.record(stream -> new CudaBlas(stream).scal(2, x)),
+        "scal");
+  }
+
+  @ParameterizedTest
+  @EnumSource(names = {"FLOAT32", "FLOAT64"})
+  void resultsAndScalarsStayOnTheDeviceAndAreReadAtEachReplay(DataType type) {
+    CudaArray x = scope.zeros(type, 2);
+    CudaArray y = scope.zeros(type, 2);
+    CudaArray square = scope.zeros(type, 4);
+    CudaArray results = scope.zeros(type, 3);
+    CudaArray index = scope.zeros(INT64, 1);
+    VectorView dot = results.vector().slice(0, 1);
+    VectorView norm = results.vector().slice(1, 1);
+    VectorView sum = results.vector().slice(2, 1);
+    Consumer<CudaStream> block =
+        stream -> {
+          var on = new CudaBlas(stream);
+          on.dot(x.vector(), x.vector(), dot);
+          on.nrm2(x.vector(), norm);
+          on.asum(x.vector(), sum);
+          on.iamax(x.vector(), index.vector());
+          on.copy(x.vector(), y.vector());
+          on.scal(norm, y.vector());
+          on.axpy(sum, x.vector(), y.vector());
+          square.fill(1, stream);
+          on.gemm(norm, x.vector().asColumn(), x.vector().transpose(), sum, square.matrix(2, 2));
+          on.gemv(norm, square.matrix(2, 2), x.vector(), sum, y.vector());
+        };
+    try (CudaGraph graph = CudaGraph.record(block)) {
+      x.vector().castFrom(VectorView.ofHeap(new double[] {3, -4}));
+      graph.replay();
+      assertArrayEquals(new double[] {25, 5, 7}, doubles(results), 1e-5);
+      assertArrayEquals(new long[] {1}, index.toLongArray());
+      assertArrayEquals(new double[] {52, -53, -53, 87}, doubles(square), 1e-4);
+      assertArrayEquals(new double[] {5 * 368 + 7 * 36, -5 * 507 - 7 * 48}, doubles(y), 1e-2);
+      x.zero();
+      graph.replay();
+      assertArrayEquals(new double[4], doubles(square), 0);
+      assertArrayEquals(new long[] {0}, index.toLongArray());
+    }
+  }
+
+  private double[] doubles(CudaArray array) {
+    return scope.add(array.cast(FLOAT64)).toDoubleArray();
+  }
+
+  @Test
+  void rotationsZeroTheSecondElement() {
+    assertEquals(new Rotation(5, 0.6, 0.8, 0.6), blas.rotg(4, 3));
+    ModifiedRotation h = blas.rotmg(2, 3, 4, 5);
+    double[] pair = {4, 5};
+    blas.rotm(VectorView.ofHeap(pair).slice(0, 1), VectorView.ofHeap(pair).slice(1, 1), h);
+    assertArrayEquals(new double[] {h.x1(), 0}, pair, 1e-14);
+    assertEquals(2 * 16 + 3 * 25, h.d1() * h.x1() * h.x1(), 1e-12);
+  }
+
+  @Test
+  void sdsdotSumsInDoublePrecision() {
+    VectorView x = VectorView.ofHeap(new float[] {1e8f, 1, -1e8f});
+    assertEquals(1.5f, blas.sdsdot(0.5f, x, VectorView.ofHeap(new float[] {1, 1, 1})));
+  }
+
+  @Test
+  void theVendorIsTheDevices() {
+    assertEquals(device.isGpu() ? Vendor.CUBLAS : Vendor.FERRULE, blas.vendor());
+    assertEquals(device.isGpu() ? 1 : 0, blas.vendorId());
+    assertEquals(device.isGpu(), blas.threadCount() == 0);
+  }
+
+  @Test
+  void storageAndScalarsThatDoNotFitAreRefused() {
+    MatrixView storage = scope.zeros(FLOAT32, 12).matrix(4, 3);
+    VectorView x = scope.zeros(FLOAT32, 4).vector();
+    var bad = IllegalArgumentException.class;
+    assertRefused(bad, () -> storage.asBand(4, 4, 2, 1, ROW_MAJOR), "4x3", "2 below");
+    assertRefused(bad, () -> storage.asBand(3, 3, 1, 1, COLUMN_MAJOR), "COLUMN_MAJOR");
+    assertRefused(bad, () -> storage.asBand(4, 4, Long.MAX_VALUE, 1, ROW_MAJOR), "asBand");
+    assertRefused(bad, () -> x.asPacked(Triangle.LOWER, ROW_MAJOR), "x 4");
+    assertRefused(
+        bad,
+        () -> blas.tbsv(Diagonal.UNIT, storage.asBand(4, 4, 1, 1, ROW_MAJOR), x),
+        "tbsv",
+        "both sides");
+    assertRefused(bad, () -> blas.trsv(Triangle.LOWER, Diagonal.UNIT, storage, x), "4x3");
+    assertRefused(bad, () -> blas.scal(storage.row(0), x), "one element", "not 3");
+    assertRefused(bad, () -> blas.scal(x.slice(0, 1), x), "overlaps");
+    assertRefused(bad, () -> blas.iamax(x, storage.row(0).slice(0, 1)), "result is FLOAT32");
+    assertRefused(
+        bad,
+        () -> blas.ger(1, x, x.slice(0, 1), scope.zeros(FLOAT32, 4).vector().reversed().asColumn()),
+        "reversed");
+  }
+}

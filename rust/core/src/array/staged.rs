@@ -1,0 +1,148 @@
+//! Operands in host memory, which take part in a call through temporaries on the device.
+
+use super::{Slice, View};
+use crate::backend::Grid;
+use crate::element::DataType;
+use crate::memory::Buffer;
+use crate::stream::{Sink, Stream};
+use crate::transfer::{self, Direction, HostMemory, Span};
+use crate::{Arc, Result};
+
+/// A view of a buffer, or of host memory.
+pub enum Operand<'a> {
+    /// On a device.
+    Device(View<'a>),
+    /// The grid's address is an offset in the memory. A matrix has a stride of 1 in one direction.
+    Host(&'a dyn HostMemory, Grid),
+}
+
+/// What a call does to an operand.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Access {
+    /// It only reads it.
+    Read,
+    /// It sets all of it, and reads none.
+    Write,
+    /// It may read and write any of it.
+    Update,
+}
+
+impl<'a> Operand<'a> {
+    /// A view of host memory, given as for [`View::new`].
+    pub fn on_host(
+        memory: &'a dyn HostMemory,
+        offset: u64,
+        rows: (u64, i64),
+        columns: (u64, i64),
+    ) -> Result<Self> {
+        let dtype = memory.element().unwrap_or(DataType::Uint8);
+        super::view::grid_within(0, dtype, memory.bytes() / dtype.size(), offset, rows, columns)
+            .map(|grid| Self::Host(memory, grid))
+    }
+
+    /// Its type, shape and strides.
+    #[inline]
+    pub fn grid(&self) -> Grid {
+        match self {
+            Self::Device(view) => view.grid,
+            Self::Host(_, grid) => *grid,
+        }
+    }
+
+    /// The same elements with rows and columns swapped.
+    pub fn transposed(&self) -> Self {
+        match self {
+            Self::Device(view) => Self::Device(view.transposed()),
+            Self::Host(memory, grid) => Self::Host(*memory, grid.transposed()),
+        }
+    }
+}
+
+/// An operand that is on the device for one call.
+pub struct Staged<'a> {
+    operand: &'a Operand<'a>,
+    access: Access,
+    temporary: Option<(&'static Stream, Arc<Buffer>)>,
+}
+
+/// The bytes of a grid that is not empty, from its lowest.
+fn span_of(grid: Grid) -> Span {
+    let (size, by_columns) = (grid.dtype.size(), grid.runs_down());
+    let grid = if by_columns { grid } else { grid.transposed() };
+    let offset = grid.block(if grid.row_stride < 0 { grid.rows - 1 } else { 0 }, 0, 1, 1).address;
+    match grid.row_stride.unsigned_abs() {
+        _ if grid.is_packed() => Span::contiguous(offset, grid.len() * size),
+        1 => Span {
+            offset,
+            run: grid.rows * size,
+            pitch: grid.column_stride.unsigned_abs() * size,
+            count: grid.columns,
+        },
+        stride => Span { offset, run: size, pitch: stride * size, count: grid.rows },
+    }
+}
+
+impl<'a> Staged<'a> {
+    /// Copies a host operand to the sink's device, unless the call only writes it. The temporary has no gaps, and
+    /// keeps the layout.
+    #[inline]
+    pub fn new(sink: Sink<'_>, operand: &'a Operand<'a>, access: Access) -> Result<Self> {
+        let Operand::Host(_, grid) = operand else { return Ok(Self { operand, access, temporary: None }) };
+        let stream = sink.live()?;
+        let buffer =
+            Buffer::allocate_from(&stream.device().memory().internal, stream, grid.dtype, grid.len())?;
+        let staged = Self { operand, access, temporary: Some((stream, buffer)) };
+        if access != Access::Write {
+            staged.transfer(Direction::Read)?;
+        }
+        Ok(staged)
+    }
+
+    /// The operand, or its temporary.
+    #[inline]
+    pub fn view(&self) -> Result<View<'_>> {
+        let (buffer, grid) = match (self.operand, &self.temporary) {
+            (Operand::Device(view), _) => return Ok(*view),
+            (Operand::Host(_, grid), temporary) => {
+                (&temporary.as_ref().expect("a host operand has a temporary").1, grid)
+            }
+        };
+        let (rows, columns) = (grid.rows, grid.columns);
+        let (down, across) = if grid.runs_down() { (1, rows as i64) } else { (columns as i64, 1) };
+        // Only a vector runs backwards, and its temporary is in the order of memory.
+        let sign = if grid.row_stride < 0 || grid.column_stride < 0 { -1 } else { 1 };
+        let first = if sign < 0 { grid.len().saturating_sub(1) } else { 0 };
+        View::new(buffer, first, (rows, sign * down), (columns, sign * across))
+    }
+
+    /// Copies an output back to the host, waiting for it.
+    pub fn write_back(&self) -> Result<()> {
+        if self.access == Access::Read { Ok(()) } else { self.transfer(Direction::Write) }
+    }
+
+    fn transfer(&self, direction: Direction) -> Result<()> {
+        match (self.operand, &self.temporary) {
+            (Operand::Host(memory, grid), Some((stream, buffer))) if grid.len() > 0 => {
+                transfer::transfer(stream, Slice::whole(buffer), direction, *memory, span_of(*grid))
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+/// Runs `call` on an output that it overwrites and on its inputs, wherever they are.
+pub fn with_staged<const N: usize>(
+    sink: Sink<'_>,
+    output: &Operand<'_>,
+    inputs: [&Operand<'_>; N],
+    call: impl FnOnce(View<'_>, &[View<'_>]) -> Result<()>,
+) -> Result<()> {
+    let output = Staged::new(sink, output, Access::Write)?;
+    let inputs = inputs
+        .iter()
+        .map(|input| Staged::new(sink, input, Access::Read))
+        .collect::<Result<smallvec::SmallVec<[_; 1]>>>()?;
+    let views = inputs.iter().map(Staged::view).collect::<Result<smallvec::SmallVec<[_; 1]>>>()?;
+    call(output.view()?, &views)?;
+    output.write_back()
+}

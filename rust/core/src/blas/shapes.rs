@@ -1,0 +1,162 @@
+//! What each routine asks of its operands.
+
+use super::{Factor, Grid, Kind, Routine, Shape};
+use crate::Result;
+use crate::array::Access;
+use crate::backend::Storage;
+use crate::element::DataType::{Float32, Float64, Int64};
+
+/// An operand: its place in a `Routine`, and its name in BLAS.
+pub struct Role {
+    slot: usize,
+    pub name: &'static str,
+    pub writes: bool,
+}
+
+const fn input(slot: usize, name: &'static str) -> Role {
+    Role { slot, name, writes: false }
+}
+
+const fn output(slot: usize, name: &'static str) -> Role {
+    Role { slot, name, writes: true }
+}
+
+#[inline]
+pub fn roles(kind: Kind) -> &'static [Role] {
+    use Kind::*;
+    match kind {
+        Copy | Axpy => const { &[input(0, "x"), output(2, "y")] },
+        Swap | Rotate(_) => const { &[output(1, "x"), output(2, "y")] },
+        Scal => const { &[output(2, "x")] },
+        Dot => const { &[input(0, "x"), input(1, "y"), output(2, "result")] },
+        Nrm2 | Asum | Iamax => const { &[input(0, "x"), output(2, "result")] },
+        Gemv | Multiply { .. } => const { &[input(0, "a"), input(1, "x"), output(2, "y")] },
+        TriangularVector { .. } => const { &[input(0, "a"), output(2, "x")] },
+        Ger | Syr2(_) => const { &[input(0, "x"), input(1, "y"), output(2, "a")] },
+        Syr(_) => const { &[input(0, "x"), output(2, "a")] },
+        Gemm | Symm { .. } | Syr2k { .. } => const { &[input(0, "a"), input(1, "b"), output(2, "c")] },
+        Syrk { .. } => const { &[input(0, "a"), output(2, "c")] },
+        TriangularMatrix { .. } => const { &[input(0, "a"), output(2, "b")] },
+    }
+}
+
+/// What the call does to each operand.
+pub fn accesses(kind: Kind, beta: Factor) -> impl Iterator<Item = Access> {
+    use Kind::*;
+    let overwrites = match kind {
+        Copy | Dot | Nrm2 | Asum | Iamax => true,
+        Gemv | Multiply { .. } | Gemm | Symm { .. } => beta == Factor::Value(0.0),
+        _ => false,
+    };
+    let written = if overwrites { Access::Write } else { Access::Update };
+    roles(kind).iter().map(move |role| if role.writes { written } else { Access::Read })
+}
+
+/// The routine on the operands that its kind names.
+#[inline]
+pub fn routine(kind: Kind, alpha: Factor, beta: Factor, operands: &[Grid]) -> Routine {
+    let mut slots = [operands[operands.len() - 1]; 3];
+    roles(kind).iter().zip(operands).for_each(|(role, grid)| slots[role.slot] = *grid);
+    Routine { kind, alpha, beta, a: slots[0], b: slots[1], c: slots[2] }
+}
+
+/// The operands that the routine's kind names.
+pub fn operands(routine: &Routine) -> impl Iterator<Item = Grid> {
+    let slots = [routine.a, routine.b, routine.c];
+    roles(routine.kind).iter().map(move |role| slots[role.slot])
+}
+
+/// Checks the types and the shapes.
+#[inline]
+pub fn check(routine: &Routine) -> Result<()> {
+    use Kind::*;
+    let Routine { kind, a, b, c, .. } = routine;
+    let dtype = a.dtype;
+    let result_fits = match kind {
+        Iamax => c.dtype == Int64,
+        Dot => b.dtype == dtype && (c.dtype == dtype || c.dtype == Float64),
+        _ => b.dtype == dtype && c.dtype == dtype,
+    };
+    ensure!(
+        result_fits,
+        Argument,
+        "the types do not match: {}",
+        describe(routine, |grid| format!("is {}", grid.dtype))
+    );
+    ensure!(
+        matches!(dtype, Float32 | Float64),
+        Unsupported,
+        "the operands are {dtype}, but must be FLOAT32 or FLOAT64"
+    );
+
+    let size = |grid: &Grid| (grid.rows, grid.columns);
+    let square = |shape: &Shape, vector: &Grid| {
+        shape.extents() == (vector.rows, vector.rows) && (shape.below == 0 || shape.above == 0)
+    };
+    let (fits, matrices): (_, &[_]) = match kind {
+        Copy | Axpy => (a.rows == c.rows, &[]),
+        Swap | Rotate(_) => (b.rows == c.rows, &[]),
+        Scal => (true, &[]),
+        Dot => (a.rows == b.rows && c.rows == 1, &[]),
+        Nrm2 | Asum | Iamax => (c.rows == 1, &[]),
+        Gemv => (size(a) == (c.rows, b.rows), &[a]),
+        Multiply { shape, symmetric } => {
+            (holds(a, shape) && shape.extents() == (c.rows, b.rows) && (!symmetric || square(shape, c)), &[a])
+        }
+        TriangularVector { shape, .. } => (holds(a, shape) && square(shape, c), &[a]),
+        Ger => (size(c) == (a.rows, b.rows), &[c]),
+        Syr(shape) => (holds(c, shape) && square(shape, a), &[c]),
+        Syr2(shape) => (holds(c, shape) && square(shape, a) && a.rows == b.rows, &[c]),
+        Gemm => (a.columns == b.rows && size(c) == (a.rows, b.columns), &[a, b, c]),
+        Symm { .. } => (size(a) == (c.rows, c.rows) && size(b) == size(c), &[a, b, c]),
+        Syrk { .. } => (size(c) == (a.rows, a.rows), &[a, c]),
+        Syr2k { .. } => (size(c) == (a.rows, a.rows) && size(b) == size(a), &[a, b, c]),
+        TriangularMatrix { .. } => (size(a) == (c.rows, c.rows), &[a, c]),
+    };
+    ensure!(fits, Argument, "the shapes do not fit: {}", describe(routine, |grid| extents(kind, grid)));
+    let forwards =
+        matrices.iter().all(|grid| grid.len() == 0 || (grid.row_stride > 0 && grid.column_stride > 0));
+    ensure!(forwards, Argument, "a reversed vector cannot be used as a matrix");
+    Ok(())
+}
+
+/// Whether the grid has room for the shape.
+fn holds(grid: &Grid, shape: &Shape) -> bool {
+    match shape.storage {
+        Storage::Full => grid.rows == grid.columns,
+        Storage::Band => {
+            let has_room = grid.rows > shape.below + shape.above && (grid.row_stride == 1 || grid.rows == 1);
+            grid.columns == shape.columns && (grid.columns == 0 || has_room)
+        }
+        Storage::Packed => grid.is_packed() && Some(2 * grid.len()) == shape.rows.checked_mul(shape.rows + 1),
+    }
+}
+
+#[cold]
+fn describe(routine: &Routine, each: impl Fn(&Grid) -> String) -> String {
+    let named = roles(routine.kind)
+        .iter()
+        .zip(operands(routine))
+        .map(|(role, grid)| format!("{} {}", role.name, each(&grid)));
+    let mut parts: Vec<_> = named.collect();
+    use Kind::{Multiply, Syr, Syr2, TriangularVector};
+    if let Multiply { shape, .. } | TriangularVector { shape, .. } | Syr(shape) | Syr2(shape) = routine.kind {
+        let ((rows, columns), sides) = (shape.extents(), shape.below.min(1) + shape.above.min(1));
+        let band = if sides == 2 { ", with diagonals on both sides" } else { "" };
+        parts.extend(
+            (shape.storage != Storage::Full).then(|| format!("a stands for a {rows}x{columns} matrix{band}")),
+        );
+    }
+    parts.join(", ")
+}
+
+fn extents(kind: &Kind, grid: &Grid) -> String {
+    use Kind::{Gemm, Symm, Syr2k, Syrk, TriangularMatrix};
+    match kind {
+        Gemm | Symm { .. } | Syrk { .. } | Syr2k { .. } | TriangularMatrix { .. } => {
+            format!("is {}x{}", grid.rows, grid.columns)
+        }
+        _ if grid.columns == 1 => format!("has {} elements", grid.rows),
+        _ => format!("is {}x{}", grid.rows, grid.columns),
+    }
+}
