@@ -5,6 +5,8 @@
 
 #[macro_use]
 extern crate ferrule_core;
+// A cdylib exports the symbols of a crate only if it refers to that crate.
+extern crate ferrule_blas_abi as _;
 
 #[macro_use]
 mod natives;

@@ -37,7 +37,7 @@ impl std::str::FromStr for Placement {
 static PLACEMENT: LazyLock<Placement> = LazyLock::new(|| {
     let setting = Runtime::get().settings().parsed("ferrule.blas.device");
     setting
-        .inspect_err(|error| eprintln!("Ferrule: {error}; using auto"))
+        .inspect_err(|error| say(format_args!("{error}; using auto")))
         .ok()
         .flatten()
         .unwrap_or(Placement::Auto)
@@ -50,6 +50,12 @@ static COUNTERS: [CachePadded<[AtomicU64; 4]>; crew::STRIPES] =
 /// The calls on the CPU, their floating-point operations, and the same two for the GPU.
 pub fn counters() -> [u64; 4] {
     std::array::from_fn(|index| COUNTERS.iter().map(|row| row[index].load(Relaxed)).sum())
+}
+
+/// Writes one line to stderr. Unlike `eprintln!`, it does not panic if nobody is reading.
+pub fn say(message: std::fmt::Arguments<'_>) {
+    use std::io::Write;
+    let _ = std::io::stderr().write_all(format!("Ferrule: {message}\n").as_bytes());
 }
 
 /// Runs a routine on the operands that its kind names. If the GPU fails, the CPU does the work.
@@ -105,7 +111,7 @@ unsafe fn try_gpu(routine: &Routine, alpha: f64, beta: f64, work: u64) -> bool {
     };
     crate::error::catch_panic(attempt).unwrap_or_else(|error: Error| {
         FIRST_FAILURE.call_once(|| {
-            eprintln!("Ferrule: a BLAS call failed on the GPU, so the CPU does such calls: {error}")
+            say(format_args!("a BLAS call failed on the GPU, so the CPU does such calls: {error}"))
         });
         false
     })
@@ -143,7 +149,10 @@ unsafe fn run_on(device: &'static Device, routine: &Routine, alpha: f64, beta: f
     let hosts: SmallVec<[_; 3]> =
         shapes::operands(routine).map(|grid| Operand::Host(&memory, grid)).collect();
     let accesses: SmallVec<[_; 3]> = shapes::accesses(routine.kind, routine.beta).collect();
-    let staged = hosts.iter().zip(&accesses).map(|(host, access)| Staged::new(stream.sink(), host, *access));
+    // With an `alpha` of 0 the inputs need not be readable, so they get room and nothing is uploaded.
+    let upload = |access| if access == Access::Read && alpha == 0.0 { Access::Write } else { access };
+    let staged =
+        hosts.iter().zip(&accesses).map(|(host, access)| Staged::new(stream.sink(), host, upload(*access)));
     let staged = staged.collect::<Result<SmallVec<[_; 3]>>>()?;
     let views = staged.iter().map(Staged::view).collect::<Result<SmallVec<[_; 3]>>>()?;
     super::run_on_views(stream.sink(), routine.kind, Factors::Values(alpha, beta), &views)?;
@@ -183,8 +192,8 @@ unsafe fn commit(kind: Kind, to: Grid, from: Grid) {
     } else {
         (to.transposed(), from.transposed(), lower.map(|lower| !lower))
     };
-    // SAFETY: the caller's promise.
     let copy = |to: Grid, from| {
+        // SAFETY: the caller's promise.
         (to.len() > 0).then(|| unsafe { backend::cpu::run(&backend::Op::Convert { to, from }) })
     };
     let Some(lower) = lower else { return copy(to, from).unwrap_or(()) };
