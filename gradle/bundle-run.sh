@@ -13,13 +13,18 @@ case $command in
   demo) exec "${java[@]}" dev.ferrule.examples.Digits ;;
   example) exec "${java[@]}" "dev.ferrule.examples.${1:?name an example}" "${@:2}" ;;
   bench) exec env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE "${java[@]}" -Xms2g -Xmx2g -XX:+AlwaysPreTouch dev.ferrule.benchmarks.Table "$@" ;;
+  blas)
+    mkdir -p "$here/blas"
+    tar --extract --file "$here/blas.tar.xz" --directory "$here/blas"
+    exec "$here/blas/run" "${FERRULE_DEVICE%%:*}" "$@"
+    ;;
   test)
     exec "${java[@]}" -Xcheck:jni -Xmx2g org.junit.platform.console.ConsoleLauncher execute --disable-banner \
       --disable-ansi-colors --details=summary --fail-if-no-tests --scan-class-path "$here/lib/tests.jar" \
       --include-classname ".*${1:-}.*Test" "${@:2}"
     ;;
   *)
-    echo "Usage: $0 doctor | demo | example NAME | test [CLASS-REGEX] | bench [ROW-REGEX...]" >&2
+    echo "Usage: $0 doctor | demo | example NAME | test [CLASS-REGEX] | blas [TESTER] | bench [ROW-REGEX...]" >&2
     exit 2
     ;;
 esac
