@@ -5,11 +5,13 @@ pub mod cuda;
 #[cfg(test)]
 pub mod delayed;
 mod op;
+mod product;
 mod programmable;
 mod routine;
 
 use crate::Result;
 pub use op::{Grid, Op};
+pub use product::{Activation, Epilogue, Product};
 pub use programmable::*;
 pub use routine::{Factor, Kind, Routine, Shape, Storage};
 use std::any::Any;

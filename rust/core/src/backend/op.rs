@@ -1,6 +1,6 @@
 //! Work as plain data, so that a backend can run it at once, queue it or record it.
 
-use super::{Launch, Routine};
+use super::{Epilogue, Launch, Product, Routine};
 use crate::element::DataType;
 
 /// Elements at `address + (row * row_stride + column * column_stride) * size`. A vector is one column.
@@ -56,7 +56,7 @@ impl Grid {
 
 /// One piece of work. No operand is empty.
 ///
-/// The output of `Fill` and `Convert` runs down its columns.
+/// The output of `Fill`, `Convert` and `Activate` runs down its columns.
 #[derive(Clone, Debug)]
 pub enum Op {
     /// Between any two of this device's memory, pinned memory and the memory of a GPU that admits this one.
@@ -67,10 +67,14 @@ pub enum Op {
     Convert { to: Grid, from: Grid },
     /// BLAS on operands that are all FP32 or all FP64.
     Blas(Routine),
+    /// On the CPU the matrix is FP32 or FP64.
+    Activate(Grid, Epilogue),
     /// This and the rest are only for a backend that is `Programmable`.
     Launch(Box<Launch>),
     /// Between all of a CUDA array and packed memory. The first extent is in bytes.
     CopyTexels { array: u64, address: u64, extents: [u64; 3], into_array: bool },
+    /// Through cuBLASLt.
+    Product(Box<Product>),
     /// Runs a compiled graph.
     Replay(u64),
 }

@@ -5,6 +5,7 @@
 mod adapt;
 pub mod givens;
 pub mod host;
+pub mod product;
 mod shapes;
 
 use crate::Result;

@@ -88,7 +88,13 @@ pub fn check(routine: &Routine) -> Result<()> {
         Unsupported,
         "the operands are {dtype}, but must be FLOAT32 or FLOAT64"
     );
+    check_shapes(routine)
+}
 
+#[inline]
+pub fn check_shapes(routine: &Routine) -> Result<()> {
+    use Kind::*;
+    let Routine { kind, a, b, c, .. } = routine;
     let size = |grid: &Grid| (grid.rows, grid.columns);
     let square = |shape: &Shape, vector: &Grid| {
         shape.extents() == (vector.rows, vector.rows) && (shape.below == 0 || shape.above == 0)

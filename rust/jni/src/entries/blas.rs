@@ -4,6 +4,7 @@ use ferrule_core::Result;
 use ferrule_core::array::Operand;
 use ferrule_core::blas::Factors::{Elements, Values};
 use ferrule_core::blas::Kind::{self, *};
+use ferrule_core::blas::product::{self, Activation, Job};
 use ferrule_core::blas::{self, NONE, Shape, givens, run};
 use ferrule_core::element::{DataType, Scalar};
 use ferrule_core::stream::{Sink, Stream};
@@ -91,7 +92,7 @@ natives! {
     }
 
     fn gemv(sink: Sink<'_>, alpha: f64, a: Operand<'_>, x: Operand<'_>, beta: f64, y: Operand<'_>) -> () {
-        run(sink, Gemv, Values(alpha, beta), &[&a, &x, &y])
+        product::multiply(sink, Gemv, Job::new(alpha, beta, false), [&a, &x, &y])
     }
 
     fn gemv(
@@ -196,8 +197,32 @@ natives! {
         run(sink, Syr2(Shape::packed(order, lower, by_rows)), Values(alpha, 1.0), &[&x, &y, &a])
     }
 
-    fn gemm(sink: Sink<'_>, alpha: f64, a: Operand<'_>, b: Operand<'_>, beta: f64, c: Operand<'_>) -> () {
-        run(sink, Gemm, Values(alpha, beta), &[&a, &b, &c])
+    fn gemm(
+        sink: Sink<'_>, tf32: bool, alpha: f64, a: Operand<'_>, b: Operand<'_>, beta: f64, c: Operand<'_>
+    ) -> () {
+        product::multiply(sink, Gemm, Job::new(alpha, beta, tf32), [&a, &b, &c])
+    }
+
+    fn gemmBatched(
+        sink: Sink<'_>, tf32: bool, count: u64, alpha: f64, a: Operand<'_>, a_step: u64, b: Operand<'_>,
+        b_step: u64, beta: f64, c: Operand<'_>, c_step: u64
+    ) -> () {
+        let job = Job::new(alpha, beta, tf32).batched(count, [a_step, b_step, c_step]);
+        product::multiply(sink, Gemm, job, [&a, &b, &c])
+    }
+
+    fn linear(
+        sink: Sink<'_>, tf32: bool, input: Operand<'_>, weights: Operand<'_>, bias: Operand<'_>,
+        activation: Activation, output: Operand<'_>
+    ) -> () {
+        product::linear(sink, tf32, [&input, &weights, &output], Some(&bias), activation)
+    }
+
+    fn linear(
+        sink: Sink<'_>, tf32: bool, input: Operand<'_>, weights: Operand<'_>, activation: Activation,
+        output: Operand<'_>
+    ) -> () {
+        product::linear(sink, tf32, [&input, &weights, &output], None, activation)
     }
 
     fn gemm(

@@ -1,5 +1,6 @@
 //! The CPU backend. Work runs on the thread that queues it, helped by the crew, so every queue is always idle.
 
+mod activate;
 mod blas;
 mod elementwise;
 mod slabs;
@@ -88,7 +89,8 @@ pub unsafe fn run(op: &Op) {
             Op::Fill { to, bits } => elementwise::fill(to, bits),
             Op::Convert { to, from } => elementwise::convert(to, from),
             Op::Blas(ref routine) => blas::run(routine),
-            Op::Launch(_) | Op::CopyTexels { .. } | Op::Replay(_) => {
+            Op::Activate(matrix, epilogue) => activate::run(matrix, epilogue),
+            Op::Launch(_) | Op::Product(_) | Op::CopyTexels { .. } | Op::Replay(_) => {
                 unreachable!("the CPU is not programmable")
             }
         }

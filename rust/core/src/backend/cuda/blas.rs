@@ -13,16 +13,16 @@ use cudarc::cublas::sys::cublasPointerMode_t::{CUBLAS_POINTER_MODE_DEVICE, CUBLA
 use cudarc::cublas::sys::cublasSideMode_t::{CUBLAS_SIDE_LEFT, CUBLAS_SIDE_RIGHT};
 
 /// A column-major matrix as it lies in memory, and whether the operand is its transpose.
-struct Stored {
-    transposed: bool,
+pub struct Stored {
+    pub transposed: bool,
     data: *mut Real,
-    rows: i64,
-    columns: i64,
-    ld: i64,
+    pub rows: i64,
+    pub columns: i64,
+    pub ld: i64,
 }
 
 impl Stored {
-    fn of(grid: Grid) -> Self {
+    pub fn of(grid: Grid) -> Self {
         Self::with(grid, !grid.is_column_major())
     }
 
@@ -59,24 +59,25 @@ fn vector(grid: Grid) -> (*mut Real, i64) {
     )
 }
 
-/// Scalars in the call's precision, one after another.
-struct Reals([u64; 5]);
+/// Scalars in the precision that an output of some type is summed in, one after another.
+pub struct Reals([u64; 5]);
 
 impl Reals {
-    fn new(dtype: DataType, values: &[f64]) -> Self {
+    pub fn new(dtype: DataType, values: &[f64]) -> Self {
         let mut words = [0; 5];
         for (index, value) in values.iter().enumerate() {
-            match dtype {
-                DataType::Float32 => {
-                    words[index / 2] |= u64::from((*value as f32).to_bits()) << (32 * (index % 2))
-                }
-                _ => words[index] = value.to_bits(),
-            }
+            let narrow = |bits: u32| (index / 2, u64::from(bits) << (32 * (index % 2)));
+            let (word, bits) = match dtype {
+                DataType::Float64 => (index, value.to_bits()),
+                DataType::Int32 => narrow(*value as i32 as u32),
+                _ => narrow((*value as f32).to_bits()),
+            };
+            words[word] |= bits;
         }
         Self(words)
     }
 
-    fn pointer(&self) -> *const Real {
+    pub fn pointer(&self) -> *const Real {
         self.0.as_ptr().cast()
     }
 }

@@ -16,11 +16,12 @@ pub enum Builtin {
     GemmF32,
     GemmF64,
     Decrement,
+    Activate,
 }
 
 /// The kernels that one GPU has loaded.
 #[derive(Default)]
-pub struct Loaded([OnceCell<Shared<CUfunction>>; 4]);
+pub struct Loaded([OnceCell<Shared<CUfunction>>; 5]);
 
 impl Builtin {
     fn source(self) -> (&'static str, &'static CStr) {
@@ -28,6 +29,7 @@ impl Builtin {
         match self {
             Self::Convert => (concat!(include_str!("elementwise.ptx"), "\0"), c"convert"),
             Self::Decrement => (concat!(include_str!("decrement.ptx"), "\0"), c"decrement"),
+            Self::Activate => (concat!(include_str!("activate.ptx"), "\0"), c"activate"),
             Self::GemmF32 => (GEMM, c"gemm_f32"),
             Self::GemmF64 => (GEMM, c"gemm_f64"),
         }

@@ -6,6 +6,7 @@ use crate::{Error, Kind, Result};
 use cudarc::cublas::sys::{self, cublasHandle_t as Handle, cublasOperation_t as Transpose, cublasStatus_t};
 use cudarc::cublas::sys::{cublasDiagType_t as Diagonal, cublasFillMode_t as Fill, cublasSideMode_t as Side};
 use cudarc::driver::sys::CUstream;
+use libloading::os::unix::Library;
 use std::ffi::c_void;
 use std::path::PathBuf;
 
@@ -140,12 +141,19 @@ impl Api for Cublas {
     const NAME: &str = "cuBLAS";
 
     fn explain(&self, status: u32) -> (Kind, String) {
-        let kind = match status {
-            _ if status == cublasStatus_t::CUBLAS_STATUS_ALLOC_FAILED as u32 => Kind::OutOfMemory,
-            _ => Kind::Backend,
-        };
-        (kind, status_text(self.library, "cublasGetStatusName", status))
+        explain(self.library, status)
     }
+}
+
+impl Cublas {
+    pub fn library(&self) -> &'static Library {
+        self.library
+    }
+}
+
+pub fn explain(library: &Library, status: u32) -> (Kind, String) {
+    let starved = status == cublasStatus_t::CUBLAS_STATUS_ALLOC_FAILED as u32;
+    (if starved { Kind::OutOfMemory } else { Kind::Backend }, status_text(library, "cublasGetStatusName", status))
 }
 
 pub fn load(search: &Search, cuda_major: u32) -> Result<(Cublas, PathBuf)> {

@@ -141,8 +141,8 @@ impl Backend for Gpu {
         match op {
             Op::Blas(routine) if small_gemm::suits(self, routine) => 0,
             // The sizes that NVIDIA recommends for cuBLAS.
-            Op::Blas(_) if self.properties.compute_capability.0 >= 9 => 32 << 20,
-            Op::Blas(_) => 4 << 20,
+            Op::Blas(_) | Op::Product(_) if self.properties.compute_capability.0 >= 9 => 32 << 20,
+            Op::Blas(_) | Op::Product(_) => 4 << 20,
             _ => 0,
         }
     }

@@ -3,6 +3,7 @@
 #[macro_use]
 mod symbols;
 
+mod activate;
 mod blas;
 mod builtin;
 mod cublas;
@@ -11,6 +12,7 @@ mod elementwise;
 mod gpu;
 mod graph;
 mod hardware;
+mod lt;
 mod module;
 pub mod nvrtc;
 mod programmable;
@@ -44,6 +46,7 @@ pub struct Cuda {
     /// The `ferrule.memory.mapped` setting.
     may_map: bool,
     cublas: OnceCell<Result<(Cublas, PathBuf)>>,
+    lt: std::sync::OnceLock<lt::Lt>,
 }
 
 /// The driver, or the reason to believe that no GPU is visible.
@@ -95,7 +98,7 @@ impl Discovery {
         }
         let may_map = settings.parsed("ferrule.memory.mapped")?.unwrap_or(true);
         let cuda =
-            Cuda { driver, path, version, count: count as usize, search, may_map, cublas: OnceCell::new() };
+            Cuda { driver, path, version, count: count as usize, search, may_map, cublas: OnceCell::new(), lt: Default::default() };
         Ok(Self(Ok(Box::leak(Box::new(cuda)))))
     }
 
@@ -175,6 +178,10 @@ impl Cuda {
         let any_is_old =
             (0..self.count).any(|ordinal| capability(ordinal).is_ok_and(|capability| capability < 75));
         (self.version as u32 / 1000).min(if any_is_old { 12 } else { u32::MAX })
+    }
+
+    fn lt(&self) -> Result<&lt::Lt> {
+        self.cublas().map(|cublas| self.lt.get_or_init(|| lt::Lt::beside(cublas)))
     }
 
     fn cublas(&self) -> Result<&Cublas> {

@@ -3,12 +3,13 @@
 use super::builtin::Builtin;
 use super::driver::unless;
 use super::gpu::{Gpu, Shared};
-use super::{blas, cublas, elementwise, module, small_gemm, texture};
+use super::{activate, blas, cublas, elementwise, lt, module, small_gemm, texture};
 use crate::backend::{self, EventPurpose, Op, Queue, Signal, concrete};
 use crate::{Kind, Result};
 use cudarc::cublas::sys::cublasContext;
 use cudarc::driver::sys::CUresult::CUDA_ERROR_NOT_READY;
 use cudarc::driver::sys::{CUevent, CUevent_flags, CUstream, CUstream_flags};
+use parking_lot::Mutex;
 use std::ptr::null_mut;
 use std::sync::atomic::AtomicPtr;
 use std::sync::atomic::Ordering::Relaxed;
@@ -18,6 +19,7 @@ pub struct CudaQueue {
     stream: Shared<CUstream>,
     /// This stream's own cuBLAS handle, or null. The caller's lock orders access to it.
     blas: AtomicPtr<cublasContext>,
+    plans: Mutex<lt::Plans>,
 }
 
 impl CudaQueue {
@@ -26,7 +28,7 @@ impl CudaQueue {
         let (mut stream, flags) = (null_mut(), CUstream_flags::CU_STREAM_NON_BLOCKING as u32);
         // SAFETY: the call writes only the local.
         gpu.call(|driver| unsafe { driver.cuStreamCreate(&raw mut stream, flags) })?;
-        Ok(Self { gpu, stream: Shared(stream), blas: AtomicPtr::default() })
+        Ok(Self { gpu, stream: Shared(stream), blas: AtomicPtr::default(), plans: Mutex::default() })
     }
 
     /// cuBLAS reports a lost context as a failure of its own, so the driver is asked for the real cause.
@@ -58,6 +60,15 @@ impl Queue for CudaQueue {
                     texture::copy(driver, stream, array, address, extents, into_array)
                 }
                 Op::Replay(graph) => Ok(driver.cuGraphLaunch(graph as _, stream)?),
+                Op::Activate(matrix, epilogue) => activate::run(gpu, stream, matrix, epilogue),
+                Op::Product(ref product) => {
+                    // A handle of cuBLAS is one of cuBLASLt too.
+                    let (api, handle) = (gpu.cuda.lt()?, self.blas.load(Relaxed).cast());
+                    match self.true_cause(self.plans.lock().run(api, handle, stream.cast(), product))? {
+                        rest if rest.is_none() => Ok(()),
+                        rest => activate::run(gpu, stream, product.operands[2], rest),
+                    }
+                }
                 Op::Blas(ref routine) if small_gemm::suits(gpu, routine) => {
                     small_gemm::run(gpu, stream, routine)
                 }
@@ -84,6 +95,7 @@ impl Queue for CudaQueue {
 
     unsafe fn set_workspace(&self, address: u64, bytes: u64) -> Result<()> {
         let api = self.gpu.cuda.cublas()?;
+        self.plans.lock().workspace = (address, bytes);
         // SAFETY: the stream and the handle are ours, and the caller vouches for the workspace.
         self.true_cause(self.gpu.with(|_| unsafe {
             if self.blas.load(Relaxed).is_null() {

@@ -45,6 +45,26 @@ public final class CudaArray extends NativeArray {
     return all().asMatrix(rows, columns, layout);
   }
 
+  /** As {@link #matrices(long, long, long, Layout)}, row-major. */
+  public MatrixBatch matrices(long count, long rows, long columns) {
+    return matrices(count, rows, columns, Layout.ROW_MAJOR);
+  }
+
+  /**
+   * Returns all the elements as matrices that follow one another.
+   *
+   * @throws IllegalArgumentException unless {@code count * rows * columns} is the length
+   */
+  public MatrixBatch matrices(long count, long rows, long columns, Layout layout) {
+    long each = rows * columns;
+    if ((count | rows | columns | each) < 0
+        || (Math.multiplyHigh(rows, columns) | Math.multiplyHigh(count, each)) != 0
+        || count * each != length) {
+      throw new IllegalArgumentException("matrices: an array of " + length + " is not " + count + " of " + rows + "x" + columns);
+    }
+    return new MatrixBatch(all().vectorAt(offset, each, 1).asMatrix(rows, columns, layout), each, count);
+  }
+
   /** Returns a new, writable array with the same contents. The caller closes it. */
   public CudaArray copy() {
     return cast(type());

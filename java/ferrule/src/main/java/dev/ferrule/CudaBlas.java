@@ -2,6 +2,7 @@ package dev.ferrule;
 
 import java.util.Arrays;
 import java.util.Objects;
+import org.jspecify.annotations.Nullable;
 
 /**
  * BLAS on views, which carry their own shapes and layouts. It costs nothing to make.
@@ -13,7 +14,7 @@ import java.util.Objects;
  * }</pre>
  *
  * <p>A call's operands are on this object's device or on the heap, and are all FLOAT32 or all
- * FLOAT64; scalars are rounded to that type. A call queues its work, and waits only if it returns a
+ * FLOAT64 unless its method says more; scalars are rounded to that type. A call queues its work, and waits only if it returns a
  * value or is given a heap view. An output must not overlap an input, but may be another block of
  * the same array. With a {@code beta} of 0 the output is not read, and with an {@code alpha} of 0
  * the inputs are not. On a GPU that has no cuBLAS, each method throws {@link
@@ -21,6 +22,7 @@ import java.util.Objects;
  */
 public final class CudaBlas {
   private final CudaStream stream;
+  private final boolean tf32;
 
   /** Makes a BLAS for the default stream of the default device. */
   public CudaBlas() {
@@ -34,7 +36,20 @@ public final class CudaBlas {
 
   /** Makes a BLAS for a stream. */
   public CudaBlas(CudaStream stream) {
+    this(stream, false);
+  }
+
+  private CudaBlas(CudaStream stream, boolean tf32) {
     this.stream = Objects.requireNonNull(stream, "stream");
+    this.tf32 = tf32;
+  }
+
+  /**
+   * Returns a BLAS whose {@code gemm}, {@code gemmBatched} and {@code linear} may round FLOAT32
+   * inputs to 11 significant bits, so that a GPU's tensor cores can multiply them.
+   */
+  public CudaBlas withTf32() {
+    return new CudaBlas(stream, device().isGpu());
   }
 
   /** Returns the device that does the work. */
@@ -170,7 +185,7 @@ public final class CudaBlas {
 
   // Level 2
 
-  /** Sets {@code y = alpha * a * x + beta * y}. */
+  /** Sets {@code y = alpha * a * x + beta * y}, in any of the types that {@code gemm} takes. */
   public void gemv(double alpha, MatrixView a, VectorView x, double beta, VectorView y) {
     Native.gemv(stream.openId(), alpha, a.open(), x.open(), beta, y.open());
   }
@@ -337,9 +352,9 @@ public final class CudaBlas {
 
   // Level 3
 
-  /** Sets {@code c = alpha * a * b + beta * c}. */
+  /** Sets {@code c = alpha * a * b + beta * c}. The inputs may also be FLOAT16 or BFLOAT16, which are summed in FLOAT32 into that type or their own; or INT8, into INT32, with scalars of 0 or 1. */
   public void gemm(double alpha, MatrixView a, MatrixView b, double beta, MatrixView c) {
-    Native.gemm(stream.openId(), alpha, a.open(), b.open(), beta, c.open());
+    Native.gemm(stream.openId(), tf32, alpha, a.open(), b.open(), beta, c.open());
   }
 
   /** Sets {@code c = alpha * a * b + beta * c}, with what two single elements hold when it runs. */
@@ -405,6 +420,29 @@ public final class CudaBlas {
         alpha,
         onLeft(side, a),
         onLeft(side, b));
+  }
+
+  // Batches and layers
+
+  /** Does {@code gemm} for each matrix of {@code c}, which must not lie among the inputs. */
+  public void gemmBatched(double alpha, MatrixBatch a, MatrixBatch b, double beta, MatrixBatch c) {
+    Native.gemmBatched(stream.openId(), tf32, c.countWith(a, b), alpha, a.first.open(), a.step, b.first.open(), b.step, beta, c.first.open(), c.step);
+  }
+
+  /**
+   * Sets {@code output = activation(input * weights' + bias)}, in any of the floating-point types
+   * that {@code gemm} takes.
+   *
+   * @param input has one row for each sample
+   * @param weights has one row for each output, as PyTorch stores them
+   * @param bias has the output's type, and one element for each output; null for none
+   */
+  public void linear(MatrixView input, MatrixView weights, @Nullable VectorView bias, Activation activation, MatrixView output) {
+    if (bias == null) {
+      Native.linear(stream.openId(), tf32, input.open(), weights.open(), activation.code(), output.open());
+    } else {
+      Native.linear(stream.openId(), tf32, input.open(), weights.open(), bias.open(), activation.code(), output.open());
+    }
   }
 
   /** A product on the right is the transpose of one on the left. */

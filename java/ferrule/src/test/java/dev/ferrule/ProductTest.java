@@ -1,0 +1,226 @@
+package dev.ferrule;
+
+import static dev.ferrule.DataType.FLOAT16;
+import static dev.ferrule.DataType.FLOAT32;
+import static dev.ferrule.DataType.FLOAT64;
+import static dev.ferrule.DataType.INT32;
+import static dev.ferrule.DataType.INT8;
+import static org.junit.jupiter.api.Assertions.assertArrayEquals;
+import static org.junit.jupiter.api.Assertions.assertEquals;
+
+import dev.ferrule.PaddedMatrix.Values;
+import java.util.List;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.EnumSource;
+
+/** Mixed precision, batches and layers. */
+class ProductTest extends BlasFixture {
+  private static final List<int[]> SHAPES = List.of(
+      new int[] {1, 1, 1}, new int[] {1, 9, 5}, new int[] {9, 1, 5}, new int[] {3, 4, 0}, new int[] {0, 4, 3},
+      new int[] {35, 18, 27}, new int[] {64, 32, 128}, new int[] {5, 1100, 40});
+
+  private PaddedMatrix padded(DataType type, int rows, int columns, Values values) {
+    return new PaddedMatrix(scope, type, rows, columns, random.nextBoolean(), random, values);
+  }
+
+  private Values small(DataType type) {
+    return (i, j) -> type == INT8 || type == INT32 ? random.nextInt(-128, 128) : random.nextDouble(-1, 1);
+  }
+
+  /** Rounding to the output's type, of values up to {@code size}, and the sum's own errors. */
+  private static double error(DataType output, double size, int terms) {
+    double sum = (output == FLOAT64 ? 0x1p-51 : 0x1p-22) * (terms + 4);
+    return switch (output) {
+      case INT32 -> 0;
+      case FLOAT16 -> sum + size * 0x1p-11;
+      case BFLOAT16 -> sum + size * 0x1p-8;
+      default -> sum;
+    };
+  }
+
+  @ParameterizedTest
+  @CsvSource({"FLOAT16, FLOAT16", "FLOAT16, FLOAT32", "BFLOAT16, BFLOAT16", "BFLOAT16, FLOAT32", "INT8, INT32"})
+  void mixedProductsAreRightInEveryLayout(DataType input, DataType output) {
+    for (int round = 0; round < 6 * SHAPES.size(); round++) {
+      int[] shape = SHAPES.get(round % SHAPES.size());
+      int k = shape[2];
+      alpha = random.nextInt(6) == 0 ? 0 : input == INT8 ? 1 : -0.75;
+      beta = random.nextBoolean() ? 0 : input == INT8 ? 1 : 0.5;
+      PaddedMatrix a = padded(input, shape[0], k, small(input));
+      PaddedMatrix b = padded(input, k, shape[1], small(input));
+      PaddedMatrix c = padded(output, shape[0], shape[1], input == INT8 ? small(output) : scaledBy(beta));
+      if (shape[1] == 1) {
+        blas.gemv(alpha, a.view, b.view.column(0), beta, c.view.column(0));
+      } else {
+        blas.gemm(alpha, a.view, b.view, beta, c.view);
+      }
+      c.assertHolds((i, j) -> combine(dot(k, l -> a.at(i, l), l -> b.at(l, j)), c.at(i, j)), error(output, 2 + 2 * Math.sqrt(k), k));
+    }
+  }
+
+  @ParameterizedTest
+  @EnumSource(names = {"FLOAT16", "BFLOAT16"})
+  void halvesAreSummedInSinglePrecision(DataType half) {
+    int k = 1 << 16;
+    CudaArray ones = scope.uninitialized(half, 8L * k);
+    CudaArray signs = scope.uninitialized(half, 8L * k);
+    CudaArray c = scope.zeros(half, 64);
+    ones.fill(1);
+    // Each half of the sum is beyond FLOAT16's range, and swallows the 1 in BFLOAT16.
+    signs.fill(4);
+    signs.slice(4L * k, 4L * k).fill(-4);
+    signs.slice(0, 8).fill(5);
+    blas.gemm(1, ones.matrix(8, k), signs.matrix(k, 8), 0, c.matrix(8, 8));
+    for (float value : c.toFloatArray()) {
+      assertEquals(1, value);
+    }
+  }
+
+  @Test
+  void onlyTf32RoundsItsInputs() {
+    int n = 512;
+    CudaArray a = scope.uninitialized(FLOAT32, (long) n * n);
+    CudaArray b = scope.uninitialized(FLOAT32, (long) n * n);
+    CudaArray c = scope.zeros(FLOAT32, (long) n * n);
+    a.fill(1 + 0x1p-13);
+    b.fill(1);
+    blas.linear(a.matrix(n, n), b.matrix(n, n), null, Activation.NONE, c.matrix(n, n));
+    assertEquals(n + 0x1p-4, c.toFloatArray()[n]);
+    blas.withTf32().gemm(1, a.matrix(n, n), b.matrix(n, n), 0, c.matrix(n, n));
+    assertEquals(device.properties().computeMajor() >= 8 ? n : n + 0x1p-4, c.toFloatArray()[n]);
+  }
+
+  private CudaArray integers(DataType type, long length) {
+    return scope.add(scope.upload(random.ints(length, -3, 4).toArray()).cast(type));
+  }
+
+  private int[] values(CudaArray array) {
+    return scope.add(array.cast(INT32)).toIntArray();
+  }
+
+  @ParameterizedTest
+  @CsvSource({"FLOAT32, FLOAT32", "FLOAT64, FLOAT64", "FLOAT16, FLOAT32", "BFLOAT16, BFLOAT16", "INT8, INT32"})
+  void eachProductOfABatchIsRight(DataType input, DataType output) {
+    int many = input == INT8 ? 300 : 70_000;
+    for (int[] shape : new int[][] {{0, 2, 3, 4}, {1, 2, 3, 4}, {7, 5, 3, 9}, {3, 32, 48, 16}, {many, 2, 1, 3}}) {
+      int count = shape[0];
+      int m = shape[1];
+      int n = shape[2];
+      int k = shape[3];
+      for (boolean shared : new boolean[] {false, true}) {
+        CudaArray a = integers(input, (long) count * m * k);
+        CudaArray b = integers(input, (long) (shared ? 1 : count) * n * k);
+        CudaArray c = integers(output, (long) count * m * (n + 16));
+        int[] left = values(a);
+        int[] right = values(b);
+        int[] expected = values(c);
+        for (int row = 0; row < count * m; row++) {
+          for (int place = 0; place < n * k; place++) {
+            expected[row * (n + 16) + place / k] += left[row * k + place % k] * right[(shared ? 0 : row / m * n * k) + place];
+          }
+        }
+        MatrixBatch second = shared ? MatrixBatch.shared(b.matrix(n, k)) : b.matrices(count, n, k);
+        blas.gemmBatched(1, a.matrices(count, m, k), second.transpose(), 1, c.matrices(count, m, n + 16).block(0, 0, m, n));
+        assertArrayEquals(expected, values(c));
+      }
+    }
+  }
+
+  /** By Taylor's series, whose terms are all positive in this form. */
+  private static double erf(double x) {
+    double sum = 0;
+    double term = x;
+    for (int n = 1; n < 200 && Math.abs(x) < 6; n++) {
+      sum += term;
+      term *= 2 * x * x / (2 * n + 1);
+    }
+    return Math.abs(x) < 6 ? 2 / Math.sqrt(Math.PI) * Math.exp(-x * x) * sum : Math.signum(x);
+  }
+
+  private static double activated(Activation activation, double x) {
+    return switch (activation) {
+      case NONE -> x;
+      case RELU -> Math.max(x, 0);
+      case GELU -> x / 2 * (1 + erf(x / Math.sqrt(2)));
+      case GELU_TANH -> x / 2 * (1 + Math.tanh(Math.sqrt(2 / Math.PI) * (x + 0.044715 * x * x * x)));
+    };
+  }
+
+  @ParameterizedTest
+  @CsvSource({"FLOAT32, FLOAT32", "FLOAT64, FLOAT64", "FLOAT16, FLOAT16", "FLOAT16, FLOAT32", "BFLOAT16, BFLOAT16"})
+  void aLayerIsRightForEveryActivationAndLayout(DataType input, DataType output) {
+    for (Activation activation : Activation.values()) {
+      for (int round = 0; round < 3 * SHAPES.size(); round++) {
+        int[] shape = SHAPES.get(round % SHAPES.size());
+        int k = shape[2];
+        PaddedMatrix x = padded(input, shape[0], k, small(input));
+        PaddedMatrix w = padded(input, shape[1], k, small(input));
+        PaddedMatrix bias = random.nextInt(4) == 0 ? null : padded(output, shape[1], 1, small(output));
+        PaddedMatrix y = padded(output, shape[0], shape[1], scaledBy(0));
+        blas.linear(x.view, w.view, bias == null ? null : bias.view.column(0), activation, y.view);
+        Values sums = (i, j) -> dot(k, l -> x.at(i, l), l -> w.at(j, l)) + (bias == null ? 0 : bias.at(j, 0));
+        // Where the last steps are not fused, a 16-bit output is rounded twice.
+        y.assertHolds((i, j) -> activated(activation, sums.at(i, j)), 2 * error(output, 2 + 2 * Math.sqrt(k), k));
+      }
+    }
+  }
+
+  @Test
+  void alignedLayersShareAPlanButNotABiasAndCanBeRecorded() {
+    CudaArray x = scope.uninitialized(FLOAT16, 64 * 64);
+    CudaArray w = scope.uninitialized(FLOAT16, 64 * 64);
+    CudaArray hidden = scope.zeros(FLOAT16, 64 * 64);
+    CudaArray y = scope.zeros(FLOAT16, 64 * 64);
+    CudaArray biases = scope.uninitialized(FLOAT16, 256);
+    x.fill(2);
+    w.fill(1 / 64.0);
+    biases.fill(1);
+    biases.slice(128, 64).fill(10);
+    try (CudaGraph graph = CudaGraph.record(stream -> {
+      var on = new CudaBlas(stream);
+      on.linear(x.matrix(64, 64), w.matrix(64, 64), biases.vector().slice(0, 64), Activation.RELU, hidden.matrix(64, 64));
+      on.linear(hidden.matrix(64, 64), w.matrix(64, 64), biases.vector().slice(128, 64), Activation.RELU, y.matrix(64, 64));
+    })) {
+      graph.replay();
+      for (float value : y.toFloatArray()) {
+        assertEquals(13, value);
+      }
+    }
+  }
+
+  @Test
+  void aLayerTakesHeapArrays() {
+    float[] y = new float[2];
+    blas.linear(
+        VectorView.ofHeap(new float[] {1, 2}).transpose(),
+        MatrixView.ofHeap(new float[] {1, 1, -1, -1}, 2, 2, Layout.ROW_MAJOR),
+        VectorView.ofHeap(new float[] {10, 1}),
+        Activation.RELU,
+        VectorView.ofHeap(y).transpose());
+    assertArrayEquals(new float[] {13, 0}, y);
+  }
+
+  @Test
+  void whatDoesNotFitIsRefused() {
+    CudaArray halves = scope.zeros(FLOAT16, 12);
+    MatrixView half = halves.slice(0, 4).matrix(2, 2);
+    MatrixView bytes = scope.zeros(INT8, 4).matrix(2, 2);
+    MatrixView ints = scope.zeros(INT32, 4).matrix(2, 2);
+    MatrixView floats = scope.zeros(FLOAT32, 4).matrix(2, 2);
+    MatrixBatch three = halves.matrices(3, 2, 2);
+    MatrixBatch two = scope.zeros(FLOAT16, 8).matrices(2, 2, 2);
+    var bad = IllegalArgumentException.class;
+    assertRefused(bad, () -> blas.gemm(1, half, half, 0, ints), "FLOAT16", "INT32");
+    assertRefused(bad, () -> blas.gemm(2, bytes, bytes, 0, ints), "0 or 1");
+    assertRefused(bad, () -> blas.gemm(1, half, half, 0, half), "overlaps");
+    assertRefused(bad, () -> halves.matrices(2, 2, 2), "12", "2 of 2x2");
+    assertRefused(bad, () -> blas.gemmBatched(1, three, three, 0, two), "3 of", "2 of");
+    assertRefused(bad, () -> blas.gemmBatched(1, two, two, 0, MatrixBatch.shared(half)), "shared");
+    MatrixBatch last = MatrixBatch.shared(three.get(2));
+    assertRefused(bad, () -> blas.gemmBatched(1, last, last, 0, three), "overlaps");
+    assertRefused(bad, () -> blas.linear(half, half, half.row(0), Activation.NONE, floats), "bias is FLOAT16");
+    assertRefused(bad, () -> blas.linear(half, halves.matrix(4, 3), null, Activation.NONE, floats), "weights are 4x3");
+  }
+}

@@ -1,0 +1,51 @@
+//! Matrix products beyond BLAS as plain data: in mixed precision, in batches, and with a layer's last steps.
+
+use super::Grid;
+
+/// What is applied to each element of a layer's output. `activate.cu` has the same order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Activation {
+    /// The value itself.
+    None,
+    /// The value, or 0 if it is negative.
+    Relu,
+    /// GELU by the error function.
+    Gelu,
+    /// GELU by its tanh approximation.
+    GeluTanh,
+}
+
+/// Adds a bias to a matrix, and applies an activation.
+#[derive(Clone, Copy, Debug)]
+pub struct Epilogue {
+    /// It has the matrix's shape and type, and a stride of 0 in one direction.
+    pub bias: Option<Grid>,
+    pub activation: Activation,
+}
+
+impl Epilogue {
+    pub const NONE: Self = Self { bias: None, activation: Activation::None };
+
+    pub fn is_none(&self) -> bool {
+        self.bias.is_none() && self.activation == Activation::None
+    }
+
+    pub fn transposed(self) -> Self {
+        Self { bias: self.bias.map(Grid::transposed), ..self }
+    }
+}
+
+/// `c = epilogue(alpha a b + beta c)` for each of `count` triples. `c` is column-major.
+#[derive(Clone, Copy, Debug)]
+pub struct Product {
+    pub alpha: f64,
+    pub beta: f64,
+    /// The first `a`, `b` and `c`.
+    pub operands: [Grid; 3],
+    /// The elements from each to the next of its batch.
+    pub steps: [u64; 3],
+    pub count: u64,
+    pub tf32: bool,
+    /// Only a single product has one.
+    pub epilogue: Epilogue,
+}
