@@ -26,6 +26,7 @@ record Row(
     addTransfers(rows);
     addConstantsAndKernels(rows);
     addBlas(rows);
+    Routine.addRows(rows);
     return rows;
   }
 
@@ -139,12 +140,6 @@ record Row(
         String name = "gemm " + type + " " + n + (calls > 1 ? ", " + calls + " calls" : "");
         rows.add(of(name, 0.95, Gemm.class, Map.of("size", n, "type", type, "calls", calls)));
       }
-    }
-    for (String call :
-        List.of(
-            "dot 1024", "dot 16777216", "nrm2 1024", "axpy 1024", "scal 16777216", "gemv 4096")) {
-      String[] words = call.split(" ", -1);
-      rows.add(of(call, 0, Vectors.class, Map.of("routine", words[0], "size", words[1])));
     }
     for (String type : List.of("FLOAT32", "FLOAT64")) {
       for (int n : new int[] {256, 512, 1000, 2048}) {
