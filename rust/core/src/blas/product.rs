@@ -53,20 +53,36 @@ pub fn multiply(sink: Sink<'_>, kind: Kind, job: Job<'_>, operands: [&Operand<'_
 }
 
 /// `output = activation(input weights' + bias)`, where the bias is added to each row.
-pub fn linear(sink: Sink<'_>, tf32: bool, [input, weights, output]: [&Operand<'_>; 3], bias: Option<&Operand<'_>>, activation: Activation) -> Result<()> {
+pub fn linear(
+    sink: Sink<'_>,
+    tf32: bool,
+    [input, weights, output]: [&Operand<'_>; 3],
+    bias: Option<&Operand<'_>>,
+    activation: Activation,
+) -> Result<()> {
     let [x, w, y] = [input, weights, output].map(Operand::grid);
     let length = bias.map_or(y.columns, |bias| bias.grid().rows);
     ensure!(
         x.columns == w.columns && (y.rows, y.columns, length) == (x.rows, w.rows, w.rows),
         Argument,
         "the shapes do not fit: the input is {}x{}, the weights are {}x{}, the output is {}x{}{}",
-        x.rows, x.columns, w.rows, w.columns, y.rows, y.columns,
+        x.rows,
+        x.columns,
+        w.rows,
+        w.columns,
+        y.rows,
+        y.columns,
         bias.map_or(String::new(), |_| format!(", the bias has {length} elements"))
     );
     ensure!(x.dtype != Int8, Unsupported, "a layer cannot be INT8");
     let dtype = bias.map_or(y.dtype, |bias| bias.grid().dtype);
     ensure!(dtype == y.dtype, Argument, "the bias is {dtype}, but the output is {}", y.dtype);
-    stage(sink, Kind::Gemm, Job { bias, activation, ..Job::new(1.0, 0.0, tf32) }, [input, &weights.transposed(), output])
+    stage(
+        sink,
+        Kind::Gemm,
+        Job { bias, activation, ..Job::new(1.0, 0.0, tf32) },
+        [input, &weights.transposed(), output],
+    )
 }
 
 fn check_types(job: &Job<'_>, [a, b, c]: [DataType; 3]) -> Result<()> {
@@ -84,9 +100,17 @@ fn stage(sink: Sink<'_>, kind: Kind, job: Job<'_>, operands: [&Operand<'_>; 3]) 
     let (grids, beta) = (operands.map(Operand::grid), Factor::Value(job.beta));
     check_types(&job, grids.map(|grid| grid.dtype))?;
     shapes::check_shapes(&shapes::routine(kind, beta, beta, &grids))?;
-    ensure!(grids.iter().all(|grid| grid.row_stride > 0), Unsupported, "in mixed precision or TF32, a vector cannot be reversed");
+    ensure!(
+        grids.iter().all(|grid| grid.row_stride > 0),
+        Unsupported,
+        "in mixed precision or TF32, a vector cannot be reversed"
+    );
     let accesses = shapes::accesses(kind, beta).chain([Access::Read]);
-    let staged = operands.into_iter().chain(job.bias).zip(accesses).map(|(operand, access)| Staged::new(sink, operand, access));
+    let staged = operands
+        .into_iter()
+        .chain(job.bias)
+        .zip(accesses)
+        .map(|(operand, access)| Staged::new(sink, operand, access));
     let staged = staged.collect::<Result<SmallVec<[_; 4]>>>()?;
     let views = staged.iter().map(Staged::view).collect::<Result<SmallVec<[_; 4]>>>()?;
     if job.count > 0 && grids[2].len() > 0 {
@@ -99,23 +123,33 @@ fn stage(sink: Sink<'_>, kind: Kind, job: Job<'_>, operands: [&Operand<'_>; 3]) 
 /// The matrix that is `index` steps after the first.
 fn item(first: View<'_>, step: u64, index: u64) -> Result<View<'_>> {
     let Grid { address, dtype, rows, columns, row_stride, column_stride } = first.grid;
-    let offset = ((address - first.buffer.address()) / dtype.size()).saturating_add(step.saturating_mul(index));
+    let offset =
+        ((address - first.buffer.address()) / dtype.size()).saturating_add(step.saturating_mul(index));
     View::new(first.buffer, offset, (rows, row_stride), (columns, column_stride))
 }
 
 /// Checks that every matrix is inside its array, and that no output is also anything else.
 fn check_places(sink: Sink<'_>, job: &Job<'_>, views: &[View<'_>]) -> Result<()> {
-    let end = |grid: Grid| grid.block(grid.rows.max(1) - 1, grid.columns.max(1) - 1, 1, 1).address + grid.dtype.size();
-    let span = |index: usize| Ok::<_, crate::Error>(views[index].grid.address..end(item(views[index], job.steps[index], job.count - 1)?.grid));
+    let end = |grid: Grid| {
+        grid.block(grid.rows.max(1) - 1, grid.columns.max(1) - 1, 1, 1).address + grid.dtype.size()
+    };
+    let span = |index: usize| {
+        Ok::<_, crate::Error>(
+            views[index].grid.address..end(item(views[index], job.steps[index], job.count - 1)?.grid),
+        )
+    };
     let (output, written) = (views[2], span(2)?);
     output.check_writable("the output")?;
     let apart = job.count == 1 || job.steps[2] >= (end(output.grid) - written.start) / output.dtype().size();
     ensure!(apart, Argument, "the outputs overlap one another");
-    for (index, (view, name)) in views.iter().zip(["the first input", "the second input", "the output", "the bias"]).enumerate() {
+    for (index, (view, name)) in
+        views.iter().zip(["the first input", "the second input", "the output", "the bias"]).enumerate()
+    {
         view.buffer.check_on(sink.stream(), name)?;
         let overlaps = match job.count {
             1 => view.overlaps(&output),
-            _ => span(index).map(|read| !view.is_empty() && read.start < written.end && written.start < read.end)?,
+            _ => span(index)
+                .map(|read| !view.is_empty() && read.start < written.end && written.start < read.end)?,
         };
         ensure!(index == 2 || !overlaps, Argument, "the output overlaps {name}");
     }
@@ -123,7 +157,8 @@ fn check_places(sink: Sink<'_>, job: &Job<'_>, views: &[View<'_>]) -> Result<()>
 }
 
 fn submit(sink: Sink<'_>, job: &Job<'_>, views: &[View<'_>]) -> Result<()> {
-    let ([mut a, mut b, mut c], mut steps, bias) = ([views[0], views[1], views[2]], job.steps, views.get(3).copied());
+    let ([mut a, mut b, mut c], mut steps, bias) =
+        ([views[0], views[1], views[2]], job.steps, views.get(3).copied());
     // The transposed product is the same work, so only one layout of the output is needed.
     let flipped = !c.grid.is_column_major() || (c.grid.rows == 1 && c.grid.column_stride == 1);
     if flipped {
@@ -144,8 +179,11 @@ fn submit(sink: Sink<'_>, job: &Job<'_>, views: &[View<'_>]) -> Result<()> {
 
 /// What cuBLASLt's INT8 kernels ask of their operands.
 fn suits_int8([a, b, c]: [View<'_>; 3], steps: [u64; 3]) -> bool {
-    let aligned = |grid: Grid| grid.is_column_major() && (grid.address | grid.rows | grid.column_stride as u64).is_multiple_of(16);
-    [a.grid.transposed(), b.grid, c.grid].into_iter().all(aligned) && steps.iter().all(|step| step.is_multiple_of(16))
+    let aligned = |grid: Grid| {
+        grid.is_column_major() && (grid.address | grid.rows | grid.column_stride as u64).is_multiple_of(16)
+    };
+    [a.grid.transposed(), b.grid, c.grid].into_iter().all(aligned)
+        && steps.iter().all(|step| step.is_multiple_of(16))
 }
 
 /// A checked job, whose outputs are column-major. They are the caller's transposed if it is `flipped`.
@@ -173,10 +211,13 @@ impl Call<'_> {
         if self.is_by_lt(a) {
             ops.push(Op::Product(Box::new(Product { alpha, beta, operands, steps, count, tf32, epilogue })));
         } else {
-            ops.extend(shapes::routine(Kind::Gemm, Factor::Value(alpha), Factor::Value(beta), &operands).settle());
+            ops.extend(
+                shapes::routine(Kind::Gemm, Factor::Value(alpha), Factor::Value(beta), &operands).settle(),
+            );
             ops.extend((!epilogue.is_none()).then_some(Op::Activate(c.grid, epilogue)));
         }
-        let uses: SmallVec<[Use<'_>; 4]> = [a.read(), b.read(), c.write()].into_iter().chain(self.bias.map(|bias| bias.read())).collect();
+        let uses: SmallVec<[Use<'_>; 4]> =
+            [a.read(), b.read(), c.write()].into_iter().chain(self.bias.map(|bias| bias.read())).collect();
         // SAFETY: the ops are made of checked views, and `check_places` has seen to the rest of their batches.
         unsafe { self.sink.submit(&uses, &ops) }
     }
@@ -189,26 +230,50 @@ impl Call<'_> {
             Int8 => (Float64, Float64, 1),
             _ => (Float32, Float32, 1),
         };
-        let [m, n, k] = [c.grid.rows.next_multiple_of(unit), c.grid.columns, a.grid.columns.next_multiple_of(unit)];
+        let [m, n, k] =
+            [c.grid.rows.next_multiple_of(unit), c.grid.columns, a.grid.columns.next_multiple_of(unit)];
         let left = self.temporary(a.transposed(), input, [k, m], true)?;
         let right = self.temporary(b, input, [k, n], true)?;
         let result = self.temporary(c, output, [m, n], self.job.beta != 0.0)?;
-        let bias = self.bias.map(|bias| self.temporary(bias, output, [bias.grid.rows, 1], true)).transpose()?;
-        let call = Call { bias: bias.as_ref().map(|bias| columns_of(bias, bias.length(), [bias.length(), 1])).transpose()?, ..*self };
-        let operands = [columns_of(&left, k, [k, m])?.transposed(), columns_of(&right, k, [k, n])?, columns_of(&result, m, [m, n])?];
+        let bias =
+            self.bias.map(|bias| self.temporary(bias, output, [bias.grid.rows, 1], true)).transpose()?;
+        let call = Call {
+            bias: bias
+                .as_ref()
+                .map(|bias| columns_of(bias, bias.length(), [bias.length(), 1]))
+                .transpose()?,
+            ..*self
+        };
+        let operands = [
+            columns_of(&left, k, [k, m])?.transposed(),
+            columns_of(&right, k, [k, n])?,
+            columns_of(&result, m, [m, n])?,
+        ];
         call.queue(operands, [0; 3], 1)?;
         array::copy(self.sink, c, columns_of(&result, m, [c.grid.rows, n])?, Types::Cast)
     }
 
     /// A column-major matrix that has, if it is `filled`, the source in its corner and zeros elsewhere.
-    fn temporary(&self, source: View<'_>, dtype: DataType, [rows, columns]: [u64; 2], filled: bool) -> Result<Arc<Buffer>> {
+    fn temporary(
+        &self,
+        source: View<'_>,
+        dtype: DataType,
+        [rows, columns]: [u64; 2],
+        filled: bool,
+    ) -> Result<Arc<Buffer>> {
         let sink = self.sink;
-        let buffer = Buffer::allocate_from(&sink.device().memory().internal, sink.stream(), dtype, rows * columns)?;
+        let buffer =
+            Buffer::allocate_from(&sink.device().memory().internal, sink.stream(), dtype, rows * columns)?;
         if filled && source.grid.len() != buffer.length() {
             array::fill_bytes(sink, array::Slice::whole(&buffer), 0)?;
         }
         if filled {
-            array::copy(sink, columns_of(&buffer, rows, [source.grid.rows, source.grid.columns])?, source, Types::Cast)?;
+            array::copy(
+                sink,
+                columns_of(&buffer, rows, [source.grid.rows, source.grid.columns])?,
+                source,
+                Types::Cast,
+            )?;
         }
         Ok(buffer)
     }

@@ -27,7 +27,9 @@ unsafe fn run_as<T: Real>(matrix: Grid, Epilogue { bias, activation }: Epilogue,
             Activation::None => map(matrix, bias, 1 << 17, |x: T| x),
             Activation::Relu => map(matrix, bias, 1 << 17, |x: T| if x < zero { zero } else { x }),
             Activation::Gelu => map(matrix, bias, 1 << 12, |x| half * x * erfc(-x * T::of(FRAC_1_SQRT_2))),
-            Activation::GeluTanh => map(matrix, bias, 1 << 12, |x: T| x / (one + (-slope * x * (one + cubic * x * x)).exp())),
+            Activation::GeluTanh => {
+                map(matrix, bias, 1 << 12, |x: T| x / (one + (-slope * x * (one + cubic * x * x)).exp()))
+            }
         }
     }
 }
@@ -37,12 +39,16 @@ unsafe fn map<T: Real>(matrix: Grid, bias: Option<Grid>, share: u64, function: i
     let threads = (matrix.len() / share).clamp(1, crew::size() as u64);
     crew::for_each(threads as usize, threads as usize, |part| {
         for column in matrix.columns * part as u64 / threads..matrix.columns * (part as u64 + 1) / threads {
-            let start = |grid: Grid| (grid.block(0, column, 1, 1).address as *mut T, grid.row_stride as isize);
+            let start =
+                |grid: Grid| (grid.block(0, column, 1, 1).address as *mut T, grid.row_stride as isize);
             let ((values, stride), bias) = (start(matrix), bias.map(start));
             for row in 0..matrix.rows as isize {
                 // SAFETY: the caller's promise, and each part has columns of its own.
                 unsafe {
-                    let (place, added) = (values.offset(row * stride), bias.map(|(first, stride)| *first.offset(row * stride)));
+                    let (place, added) = (
+                        values.offset(row * stride),
+                        bias.map(|(first, stride)| *first.offset(row * stride)),
+                    );
                     *place = function(added.map_or(*place, |added| *place + added));
                 }
             }

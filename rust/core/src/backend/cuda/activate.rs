@@ -19,8 +19,17 @@ struct Job {
 
 /// # Safety
 /// The operands must be valid, and the GPU's context must be current.
-pub unsafe fn run(gpu: &Gpu, stream: CUstream, matrix: Grid, Epilogue { bias, activation }: Epilogue) -> Result<()> {
-    let matrix = if bias.is_none() && matrix.is_packed() { Grid::packed(matrix.address, matrix.dtype, matrix.len()) } else { matrix };
+pub unsafe fn run(
+    gpu: &Gpu,
+    stream: CUstream,
+    matrix: Grid,
+    Epilogue { bias, activation }: Epilogue,
+) -> Result<()> {
+    let matrix = if bias.is_none() && matrix.is_packed() {
+        Grid::packed(matrix.address, matrix.dtype, matrix.len())
+    } else {
+        matrix
+    };
     let operand = |grid: Grid| [grid.address as i64, grid.row_stride, grid.column_stride];
     let job = Job {
         operands: [operand(matrix), bias.map_or([0; 3], operand)],

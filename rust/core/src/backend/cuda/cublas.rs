@@ -153,7 +153,10 @@ impl Cublas {
 
 pub fn explain(library: &Library, status: u32) -> (Kind, String) {
     let starved = status == cublasStatus_t::CUBLAS_STATUS_ALLOC_FAILED as u32;
-    (if starved { Kind::OutOfMemory } else { Kind::Backend }, status_text(library, "cublasGetStatusName", status))
+    (
+        if starved { Kind::OutOfMemory } else { Kind::Backend },
+        status_text(library, "cublasGetStatusName", status),
+    )
 }
 
 pub fn load(search: &Search, cuda_major: u32) -> Result<(Cublas, PathBuf)> {

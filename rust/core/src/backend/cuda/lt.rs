@@ -140,25 +140,51 @@ impl Plan {
     /// # Safety
     /// The handle must be live, in the current context.
     #[cold]
-    unsafe fn find(api: &'static Lt, handle: Handle, key: &Key, bias: u64, workspace_bytes: u64) -> Result<Option<Self>> {
+    unsafe fn find(
+        api: &'static Lt,
+        handle: Handle,
+        key: &Key,
+        bias: u64,
+        workspace_bytes: u64,
+    ) -> Result<Option<Self>> {
         let algorithm = sys::cublasLtMatmulAlgo_t { data: [0; 8] };
-        let mut plan = Self { api, description: null_mut(), preference: null_mut(), layouts: [null_mut(); 3], algorithm };
+        let mut plan = Self {
+            api,
+            description: null_mut(),
+            preference: null_mut(),
+            layouts: [null_mut(); 3],
+            algorithm,
+        };
         // SAFETY: the caller's promise. Each attribute is given with its size, and zeros are a valid result.
         unsafe {
             api.cublasLtMatmulDescCreate(&raw mut plan.description, key.compute.0, key.compute.1)?;
             api.cublasLtMatmulPreferenceCreate(&raw mut plan.preference)?;
             let (description, preference) = (plan.description, plan.preference);
-            let set = |name, value: u32| api.cublasLtMatmulDescSetAttribute(description, name, raw(&value), 4);
-            let wish = |name, value: u32| api.cublasLtMatmulPreferenceSetAttribute(preference, name, raw(&value), 4);
+            let set =
+                |name, value: u32| api.cublasLtMatmulDescSetAttribute(description, name, raw(&value), 4);
+            let wish =
+                |name, value: u32| api.cublasLtMatmulPreferenceSetAttribute(preference, name, raw(&value), 4);
             set(CUBLASLT_MATMUL_DESC_TRANSA, key.operands[0].1.into())?;
             set(CUBLASLT_MATMUL_DESC_TRANSB, key.operands[1].1.into())?;
             set(CUBLASLT_MATMUL_DESC_EPILOGUE, key.epilogue as u32)?;
             plan.set_bias(bias)?;
-            for (layout, &(dtype, _, [rows, columns, ld], step, _)) in plan.layouts.iter_mut().zip(&key.operands) {
+            for (layout, &(dtype, _, [rows, columns, ld], step, _)) in
+                plan.layouts.iter_mut().zip(&key.operands)
+            {
                 api.cublasLtMatrixLayoutCreate(layout, dtype, rows as u64, columns as u64, ld)?;
                 let count = key.count as i32;
-                api.cublasLtMatrixLayoutSetAttribute(*layout, CUBLASLT_MATRIX_LAYOUT_BATCH_COUNT, raw(&count), 4)?;
-                api.cublasLtMatrixLayoutSetAttribute(*layout, CUBLASLT_MATRIX_LAYOUT_STRIDED_BATCH_OFFSET, raw(&step), 8)?;
+                api.cublasLtMatrixLayoutSetAttribute(
+                    *layout,
+                    CUBLASLT_MATRIX_LAYOUT_BATCH_COUNT,
+                    raw(&count),
+                    4,
+                )?;
+                api.cublasLtMatrixLayoutSetAttribute(
+                    *layout,
+                    CUBLASLT_MATRIX_LAYOUT_STRIDED_BATCH_OFFSET,
+                    raw(&step),
+                    8,
+                )?;
             }
             wish(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_A_BYTES, key.operands[0].4)?;
             wish(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_B_BYTES, key.operands[1].4)?;
@@ -169,10 +195,30 @@ impl Plan {
                 let in_full = sys::cublasLtReductionScheme_t::CUBLASLT_REDUCTION_SCHEME_COMPUTE_TYPE;
                 wish(CUBLASLT_MATMUL_PREF_REDUCTION_SCHEME_MASK, in_full as u32)?;
             }
-            api.cublasLtMatmulPreferenceSetAttribute(preference, CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES, raw(&workspace_bytes), 8)?;
+            api.cublasLtMatmulPreferenceSetAttribute(
+                preference,
+                CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES,
+                raw(&workspace_bytes),
+                8,
+            )?;
             let ([a, b, c], mut best, mut found) = (plan.layouts, std::mem::zeroed(), 0);
-            match api.cublasLtMatmulAlgoGetHeuristic(handle, description, a, b, c, c, preference, 1, &raw mut best, &raw mut found) {
-                Err(failure) if failure.status == Some(sys::cublasStatus_t::CUBLAS_STATUS_NOT_SUPPORTED as u32) => return Ok(None),
+            match api.cublasLtMatmulAlgoGetHeuristic(
+                handle,
+                description,
+                a,
+                b,
+                c,
+                c,
+                preference,
+                1,
+                &raw mut best,
+                &raw mut found,
+            ) {
+                Err(failure)
+                    if failure.status == Some(sys::cublasStatus_t::CUBLAS_STATUS_NOT_SUPPORTED as u32) =>
+                {
+                    return Ok(None);
+                }
                 outcome => outcome?,
             }
             plan.algorithm = best.algo;
@@ -182,7 +228,14 @@ impl Plan {
 
     fn set_bias(&self, address: u64) -> Result<()> {
         // SAFETY: the description is ours, and only keeps the address.
-        Ok(unsafe { self.api.cublasLtMatmulDescSetAttribute(self.description, CUBLASLT_MATMUL_DESC_BIAS_POINTER, raw(&address), 8) }?)
+        Ok(unsafe {
+            self.api.cublasLtMatmulDescSetAttribute(
+                self.description,
+                CUBLASLT_MATMUL_DESC_BIAS_POINTER,
+                raw(&address),
+                8,
+            )
+        }?)
     }
 }
 
@@ -209,7 +262,13 @@ impl Plans {
     ///
     /// # Safety
     /// The operands must be valid, and the handle and the workspace must be the stream's, in the current context.
-    pub unsafe fn run(&mut self, api: &'static Lt, handle: Handle, stream: sys::cudaStream_t, product: &Product) -> Result<Epilogue> {
+    pub unsafe fn run(
+        &mut self,
+        api: &'static Lt,
+        handle: Handle,
+        stream: sys::cudaStream_t,
+        product: &Product,
+    ) -> Result<Epilogue> {
         let ([a, b, c], (workspace, bytes)) = (product.operands, self.workspace);
         if self.known.len() >= MOST_PLANS {
             self.known.clear();
@@ -227,13 +286,40 @@ impl Plans {
             let Some(plan) = plan else { continue };
             plan.set_bias(bias)?;
             let [alpha, beta] = [product.alpha, product.beta].map(|value| Reals::new(c.dtype, &[value]));
-            let ([a, b, c], [of_a, of_b, of_c]) = ([a, b, c].map(|grid| grid.address as *mut c_void), plan.layouts);
+            let ([a, b, c], [of_a, of_b, of_c]) =
+                ([a, b, c].map(|grid| grid.address as *mut c_void), plan.layouts);
             // SAFETY: the caller's promise, and the plan was made for these shapes and alignments.
             unsafe {
-                api.cublasLtMatmul(handle, plan.description, alpha.pointer(), a, of_a, b, of_b, beta.pointer(), c, of_c, c, of_c, &plan.algorithm, workspace as _, bytes as usize, stream)?;
+                api.cublasLtMatmul(
+                    handle,
+                    plan.description,
+                    alpha.pointer(),
+                    a,
+                    of_a,
+                    b,
+                    of_b,
+                    beta.pointer(),
+                    c,
+                    of_c,
+                    c,
+                    of_c,
+                    &plan.algorithm,
+                    workspace as _,
+                    bytes as usize,
+                    stream,
+                )?;
             }
             return Ok(rest);
         }
-        Err(error!(Unsupported, "cuBLASLt cannot multiply {}x{} by {}x{} from {} into {} on this GPU", a.rows, a.columns, b.rows, b.columns, a.dtype, c.dtype))
+        Err(error!(
+            Unsupported,
+            "cuBLASLt cannot multiply {}x{} by {}x{} from {} into {} on this GPU",
+            a.rows,
+            a.columns,
+            b.rows,
+            b.columns,
+            a.dtype,
+            c.dtype
+        ))
     }
 }

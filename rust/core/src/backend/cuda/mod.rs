@@ -97,8 +97,16 @@ impl Discovery {
             )));
         }
         let may_map = settings.parsed("ferrule.memory.mapped")?.unwrap_or(true);
-        let cuda =
-            Cuda { driver, path, version, count: count as usize, search, may_map, cublas: OnceCell::new(), lt: Default::default() };
+        let cuda = Cuda {
+            driver,
+            path,
+            version,
+            count: count as usize,
+            search,
+            may_map,
+            cublas: OnceCell::new(),
+            lt: Default::default(),
+        };
         Ok(Self(Ok(Box::leak(Box::new(cuda)))))
     }
 

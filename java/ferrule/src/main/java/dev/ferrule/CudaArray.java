@@ -60,9 +60,11 @@ public final class CudaArray extends NativeArray {
     if ((count | rows | columns | each) < 0
         || (Math.multiplyHigh(rows, columns) | Math.multiplyHigh(count, each)) != 0
         || count * each != length) {
-      throw new IllegalArgumentException("matrices: an array of " + length + " is not " + count + " of " + rows + "x" + columns);
+      throw new IllegalArgumentException(
+          "matrices: an array of " + length + " is not " + count + " of " + rows + "x" + columns);
     }
-    return new MatrixBatch(all().vectorAt(offset, each, 1).asMatrix(rows, columns, layout), each, count);
+    return new MatrixBatch(
+        all().vectorAt(offset, each, 1).asMatrix(rows, columns, layout), each, count);
   }
 
   /** Returns a new, writable array with the same contents. The caller closes it. */

@@ -14,11 +14,11 @@ import org.jspecify.annotations.Nullable;
  * }</pre>
  *
  * <p>A call's operands are on this object's device or on the heap, and are all FLOAT32 or all
- * FLOAT64 unless its method says more; scalars are rounded to that type. A call queues its work, and waits only if it returns a
- * value or is given a heap view. An output must not overlap an input, but may be another block of
- * the same array. With a {@code beta} of 0 the output is not read, and with an {@code alpha} of 0
- * the inputs are not. On a GPU that has no cuBLAS, each method throws {@link
- * CudaUnavailableException}.
+ * FLOAT64 unless its method says more; scalars are rounded to that type. A call queues its work,
+ * and waits only if it returns a value or is given a heap view. An output must not overlap an
+ * input, but may be another block of the same array. With a {@code beta} of 0 the output is not
+ * read, and with an {@code alpha} of 0 the inputs are not. On a GPU that has no cuBLAS, each method
+ * throws {@link CudaUnavailableException}.
  */
 public final class CudaBlas {
   private final CudaStream stream;
@@ -352,7 +352,10 @@ public final class CudaBlas {
 
   // Level 3
 
-  /** Sets {@code c = alpha * a * b + beta * c}. The inputs may also be FLOAT16 or BFLOAT16, which are summed in FLOAT32 into that type or their own; or INT8, into INT32, with scalars of 0 or 1. */
+  /**
+   * Sets {@code c = alpha * a * b + beta * c}. The inputs may also be FLOAT16 or BFLOAT16, which
+   * are summed in FLOAT32 into that type or their own; or INT8, into INT32, with scalars of 0 or 1.
+   */
   public void gemm(double alpha, MatrixView a, MatrixView b, double beta, MatrixView c) {
     Native.gemm(stream.openId(), tf32, alpha, a.open(), b.open(), beta, c.open());
   }
@@ -426,7 +429,21 @@ public final class CudaBlas {
 
   /** Does {@code gemm} for each matrix of {@code c}, which must not lie among the inputs. */
   public void gemmBatched(double alpha, MatrixBatch a, MatrixBatch b, double beta, MatrixBatch c) {
-    Native.gemmBatched(stream.openId(), tf32, c.countWith(a, b), alpha, a.first.open(), a.step, b.first.open(), b.step, beta, c.first.open(), c.step);
+    long count = c.countWith(a, b);
+    if (count > 0) {
+      Native.gemmBatched(
+          stream.openId(),
+          tf32,
+          count,
+          alpha,
+          a.first.open(),
+          a.step,
+          b.first.open(),
+          b.step,
+          beta,
+          c.first.open(),
+          c.step);
+    }
   }
 
   /**
@@ -437,11 +454,24 @@ public final class CudaBlas {
    * @param weights has one row for each output, as PyTorch stores them
    * @param bias has the output's type, and one element for each output; null for none
    */
-  public void linear(MatrixView input, MatrixView weights, @Nullable VectorView bias, Activation activation, MatrixView output) {
+  public void linear(
+      MatrixView input,
+      MatrixView weights,
+      @Nullable VectorView bias,
+      Activation activation,
+      MatrixView output) {
     if (bias == null) {
-      Native.linear(stream.openId(), tf32, input.open(), weights.open(), activation.code(), output.open());
+      Native.linear(
+          stream.openId(), tf32, input.open(), weights.open(), activation.code(), output.open());
     } else {
-      Native.linear(stream.openId(), tf32, input.open(), weights.open(), bias.open(), activation.code(), output.open());
+      Native.linear(
+          stream.openId(),
+          tf32,
+          input.open(),
+          weights.open(),
+          bias.open(),
+          activation.code(),
+          output.open());
     }
   }
 

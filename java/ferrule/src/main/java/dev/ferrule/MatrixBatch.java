@@ -27,7 +27,8 @@ public final class MatrixBatch {
    * @throws IndexOutOfBoundsException if there is no such matrix
    */
   public MatrixView get(long index) {
-    long offset = first.offset + step * Objects.checkIndex(index, count == ANY ? Long.MAX_VALUE : count);
+    long offset =
+        first.offset + step * Objects.checkIndex(index, count == ANY ? Long.MAX_VALUE : count);
     return first.matrixAt(offset, first.rows, first.rowStride, first.columns, first.columnStride);
   }
 
@@ -43,8 +44,11 @@ public final class MatrixBatch {
 
   /** The number of products that have these inputs, and this as their output. */
   long countWith(MatrixBatch a, MatrixBatch b) {
-    if (count == ANY || (a.count != ANY && a.count != count) || (b.count != ANY && b.count != count)) {
-      throw new IllegalArgumentException("gemmBatched: the counts do not fit: a is " + a + ", b is " + b + ", c is " + this);
+    if (count == ANY
+        || (a.count != ANY && a.count != count)
+        || (b.count != ANY && b.count != count)) {
+      throw new IllegalArgumentException(
+          "gemmBatched: the counts do not fit: a is " + a + ", b is " + b + ", c is " + this);
     }
     return count;
   }

@@ -259,13 +259,27 @@ final class Native {
       View y,
       View a);
 
-  static native void gemm(long stream, boolean tf32, double alpha, View a, View b, double beta, View c);
+  static native void gemm(
+      long stream, boolean tf32, double alpha, View a, View b, double beta, View c);
 
-  static native void gemmBatched(long stream, boolean tf32, long count, double alpha, View a, long stepOfA, View b, long stepOfB, double beta, View c, long stepOfC);
+  static native void gemmBatched(
+      long stream,
+      boolean tf32,
+      long count,
+      double alpha,
+      View a,
+      long stepOfA,
+      View b,
+      long stepOfB,
+      double beta,
+      View c,
+      long stepOfC);
 
-  static native void linear(long stream, boolean tf32, View input, View weights, View bias, int activation, View output);
+  static native void linear(
+      long stream, boolean tf32, View input, View weights, View bias, int activation, View output);
 
-  static native void linear(long stream, boolean tf32, View input, View weights, int activation, View output);
+  static native void linear(
+      long stream, boolean tf32, View input, View weights, int activation, View output);
 
   static native void gemm(long stream, View alpha, View a, View b, View beta, View c);
 

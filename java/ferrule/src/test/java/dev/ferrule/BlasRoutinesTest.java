@@ -259,7 +259,7 @@ class BlasRoutinesTest extends BlasFixture {
               tolerance(m));
           PaddedMatrix gram = matrix(m, m, scaledBy(beta));
           // Its diagonal is a sum of squares, whose rounding errors grow with it.
-      blas.syrk(triangle(), alpha, a.view, beta, gram.view);
+          blas.syrk(triangle(), alpha, a.view, beta, gram.view);
           assertTriangleUpdated(gram, (i, j) -> dot(n, k -> a.at(i, k), k -> a.at(j, k)), 8 * n);
           PaddedMatrix both = matrix(m, m, scaledBy(beta));
           blas.syr2k(triangle(), alpha, a.view, b.view, beta, both.view);

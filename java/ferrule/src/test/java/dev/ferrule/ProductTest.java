@@ -17,16 +17,24 @@ import org.junit.jupiter.params.provider.EnumSource;
 
 /** Mixed precision, batches and layers. */
 class ProductTest extends BlasFixture {
-  private static final List<int[]> SHAPES = List.of(
-      new int[] {1, 1, 1}, new int[] {1, 9, 5}, new int[] {9, 1, 5}, new int[] {3, 4, 0}, new int[] {0, 4, 3},
-      new int[] {35, 18, 27}, new int[] {64, 32, 128}, new int[] {5, 1100, 40});
+  private static final List<int[]> SHAPES =
+      List.of(
+          new int[] {1, 1, 1},
+          new int[] {1, 9, 5},
+          new int[] {9, 1, 5},
+          new int[] {3, 4, 0},
+          new int[] {0, 4, 3},
+          new int[] {35, 18, 27},
+          new int[] {64, 32, 128},
+          new int[] {5, 1100, 40});
 
   private PaddedMatrix padded(DataType type, int rows, int columns, Values values) {
     return new PaddedMatrix(scope, type, rows, columns, random.nextBoolean(), random, values);
   }
 
   private Values small(DataType type) {
-    return (i, j) -> type == INT8 || type == INT32 ? random.nextInt(-128, 128) : random.nextDouble(-1, 1);
+    return (i, j) ->
+        type == INT8 || type == INT32 ? random.nextInt(-128, 128) : random.nextDouble(-1, 1);
   }
 
   /** Rounding to the output's type, of values up to {@code size}, and the sum's own errors. */
@@ -41,7 +49,13 @@ class ProductTest extends BlasFixture {
   }
 
   @ParameterizedTest
-  @CsvSource({"FLOAT16, FLOAT16", "FLOAT16, FLOAT32", "BFLOAT16, BFLOAT16", "BFLOAT16, FLOAT32", "INT8, INT32"})
+  @CsvSource({
+    "FLOAT16, FLOAT16",
+    "FLOAT16, FLOAT32",
+    "BFLOAT16, BFLOAT16",
+    "BFLOAT16, FLOAT32",
+    "INT8, INT32"
+  })
   void mixedProductsAreRightInEveryLayout(DataType input, DataType output) {
     for (int round = 0; round < 6 * SHAPES.size(); round++) {
       int[] shape = SHAPES.get(round % SHAPES.size());
@@ -50,13 +64,16 @@ class ProductTest extends BlasFixture {
       beta = random.nextBoolean() ? 0 : input == INT8 ? 1 : 0.5;
       PaddedMatrix a = padded(input, shape[0], k, small(input));
       PaddedMatrix b = padded(input, k, shape[1], small(input));
-      PaddedMatrix c = padded(output, shape[0], shape[1], input == INT8 ? small(output) : scaledBy(beta));
+      PaddedMatrix c =
+          padded(output, shape[0], shape[1], input == INT8 ? small(output) : scaledBy(beta));
       if (shape[1] == 1) {
         blas.gemv(alpha, a.view, b.view.column(0), beta, c.view.column(0));
       } else {
         blas.gemm(alpha, a.view, b.view, beta, c.view);
       }
-      c.assertHolds((i, j) -> combine(dot(k, l -> a.at(i, l), l -> b.at(l, j)), c.at(i, j)), error(output, 2 + 2 * Math.sqrt(k), k));
+      c.assertHolds(
+          (i, j) -> combine(dot(k, l -> a.at(i, l), l -> b.at(l, j)), c.at(i, j)),
+          error(output, 2 + 2 * Math.sqrt(k), k));
     }
   }
 
@@ -101,10 +118,17 @@ class ProductTest extends BlasFixture {
   }
 
   @ParameterizedTest
-  @CsvSource({"FLOAT32, FLOAT32", "FLOAT64, FLOAT64", "FLOAT16, FLOAT32", "BFLOAT16, BFLOAT16", "INT8, INT32"})
+  @CsvSource({
+    "FLOAT32, FLOAT32",
+    "FLOAT64, FLOAT64",
+    "FLOAT16, FLOAT32",
+    "BFLOAT16, BFLOAT16",
+    "INT8, INT32"
+  })
   void eachProductOfABatchIsRight(DataType input, DataType output) {
     int many = input == INT8 ? 300 : 70_000;
-    for (int[] shape : new int[][] {{0, 2, 3, 4}, {1, 2, 3, 4}, {7, 5, 3, 9}, {3, 32, 48, 16}, {many, 2, 1, 3}}) {
+    for (int[] shape :
+        new int[][] {{0, 2, 3, 4}, {1, 2, 3, 4}, {7, 5, 3, 9}, {3, 32, 48, 16}, {many, 2, 1, 3}}) {
       int count = shape[0];
       int m = shape[1];
       int n = shape[2];
@@ -118,11 +142,17 @@ class ProductTest extends BlasFixture {
         int[] expected = values(c);
         for (int row = 0; row < count * m; row++) {
           for (int place = 0; place < n * k; place++) {
-            expected[row * (n + 16) + place / k] += left[row * k + place % k] * right[(shared ? 0 : row / m * n * k) + place];
+            expected[row * (n + 16) + place / k] +=
+                left[row * k + place % k] * right[(shared ? 0 : row / m * n * k) + place];
           }
         }
         MatrixBatch second = shared ? MatrixBatch.shared(b.matrix(n, k)) : b.matrices(count, n, k);
-        blas.gemmBatched(1, a.matrices(count, m, k), second.transpose(), 1, c.matrices(count, m, n + 16).block(0, 0, m, n));
+        blas.gemmBatched(
+            1,
+            a.matrices(count, m, k),
+            second.transpose(),
+            1,
+            c.matrices(count, m, n + 16).block(0, 0, m, n));
         assertArrayEquals(expected, values(c));
       }
     }
@@ -144,12 +174,19 @@ class ProductTest extends BlasFixture {
       case NONE -> x;
       case RELU -> Math.max(x, 0);
       case GELU -> x / 2 * (1 + erf(x / Math.sqrt(2)));
-      case GELU_TANH -> x / 2 * (1 + Math.tanh(Math.sqrt(2 / Math.PI) * (x + 0.044715 * x * x * x)));
+      case GELU_TANH ->
+          x / 2 * (1 + Math.tanh(Math.sqrt(2 / Math.PI) * (x + 0.044715 * x * x * x)));
     };
   }
 
   @ParameterizedTest
-  @CsvSource({"FLOAT32, FLOAT32", "FLOAT64, FLOAT64", "FLOAT16, FLOAT16", "FLOAT16, FLOAT32", "BFLOAT16, BFLOAT16"})
+  @CsvSource({
+    "FLOAT32, FLOAT32",
+    "FLOAT64, FLOAT64",
+    "FLOAT16, FLOAT16",
+    "FLOAT16, FLOAT32",
+    "BFLOAT16, BFLOAT16"
+  })
   void aLayerIsRightForEveryActivationAndLayout(DataType input, DataType output) {
     for (Activation activation : Activation.values()) {
       for (int round = 0; round < 3 * SHAPES.size(); round++) {
@@ -157,12 +194,16 @@ class ProductTest extends BlasFixture {
         int k = shape[2];
         PaddedMatrix x = padded(input, shape[0], k, small(input));
         PaddedMatrix w = padded(input, shape[1], k, small(input));
-        PaddedMatrix bias = random.nextInt(4) == 0 ? null : padded(output, shape[1], 1, small(output));
+        PaddedMatrix bias =
+            random.nextInt(4) == 0 ? null : padded(output, shape[1], 1, small(output));
         PaddedMatrix y = padded(output, shape[0], shape[1], scaledBy(0));
         blas.linear(x.view, w.view, bias == null ? null : bias.view.column(0), activation, y.view);
-        Values sums = (i, j) -> dot(k, l -> x.at(i, l), l -> w.at(j, l)) + (bias == null ? 0 : bias.at(j, 0));
+        Values sums =
+            (i, j) -> dot(k, l -> x.at(i, l), l -> w.at(j, l)) + (bias == null ? 0 : bias.at(j, 0));
         // Where the last steps are not fused, a 16-bit output is rounded twice.
-        y.assertHolds((i, j) -> activated(activation, sums.at(i, j)), 2 * error(output, 2 + 2 * Math.sqrt(k), k));
+        y.assertHolds(
+            (i, j) -> activated(activation, sums.at(i, j)),
+            2 * error(output, 2 + 2 * Math.sqrt(k), k));
       }
     }
   }
@@ -178,11 +219,23 @@ class ProductTest extends BlasFixture {
     w.fill(1 / 64.0);
     biases.fill(1);
     biases.slice(128, 64).fill(10);
-    try (CudaGraph graph = CudaGraph.record(stream -> {
-      var on = new CudaBlas(stream);
-      on.linear(x.matrix(64, 64), w.matrix(64, 64), biases.vector().slice(0, 64), Activation.RELU, hidden.matrix(64, 64));
-      on.linear(hidden.matrix(64, 64), w.matrix(64, 64), biases.vector().slice(128, 64), Activation.RELU, y.matrix(64, 64));
-    })) {
+    try (CudaGraph graph =
+        CudaGraph.record(
+            stream -> {
+              var on = new CudaBlas(stream);
+              on.linear(
+                  x.matrix(64, 64),
+                  w.matrix(64, 64),
+                  biases.vector().slice(0, 64),
+                  Activation.RELU,
+                  hidden.matrix(64, 64));
+              on.linear(
+                  hidden.matrix(64, 64),
+                  w.matrix(64, 64),
+                  biases.vector().slice(128, 64),
+                  Activation.RELU,
+                  y.matrix(64, 64));
+            })) {
       graph.replay();
       for (float value : y.toFloatArray()) {
         assertEquals(13, value);
@@ -220,7 +273,13 @@ class ProductTest extends BlasFixture {
     assertRefused(bad, () -> blas.gemmBatched(1, two, two, 0, MatrixBatch.shared(half)), "shared");
     MatrixBatch last = MatrixBatch.shared(three.get(2));
     assertRefused(bad, () -> blas.gemmBatched(1, last, last, 0, three), "overlaps");
-    assertRefused(bad, () -> blas.linear(half, half, half.row(0), Activation.NONE, floats), "bias is FLOAT16");
-    assertRefused(bad, () -> blas.linear(half, halves.matrix(4, 3), null, Activation.NONE, floats), "weights are 4x3");
+    assertRefused(
+        bad,
+        () -> blas.linear(half, half, half.row(0), Activation.NONE, floats),
+        "bias is FLOAT16");
+    assertRefused(
+        bad,
+        () -> blas.linear(half, halves.matrix(4, 3), null, Activation.NONE, floats),
+        "weights are 4x3");
   }
 }

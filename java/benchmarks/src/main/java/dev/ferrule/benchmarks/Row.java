@@ -26,6 +26,7 @@ record Row(
     addTransfers(rows);
     addConstantsAndKernels(rows);
     addBlas(rows);
+    Mixed.addRows(rows);
     Routine.addRows(rows);
     return rows;
   }
