@@ -73,7 +73,7 @@ pub enum Op {
     Launch(Box<Launch>),
     /// Between all of a CUDA array and packed memory. The first extent is in bytes.
     CopyTexels { array: u64, address: u64, extents: [u64; 3], into_array: bool },
-    /// Through cuBLASLt.
+    /// Through cuBLASLt, or through cuBLAS if it has a table.
     Product(Box<Product>),
     /// Runs a compiled graph.
     Replay(u64),

@@ -45,6 +45,8 @@ pub struct Product {
     /// The elements from each to the next of its batch.
     pub steps: [u64; 3],
     pub count: u64,
+    /// In place of steps, the device address of the addresses of every `a`, then every `b`, then every `c`.
+    pub table: Option<u64>,
     pub tf32: bool,
     /// Only a single product has one.
     pub epilogue: Epilogue,

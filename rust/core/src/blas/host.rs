@@ -141,7 +141,7 @@ fn choose(routine: &Routine, work: u64) -> Result<Option<&'static Device>> {
     Ok((transfers + work / rate < on_cpu).then_some(device))
 }
 
-unsafe fn run_on(device: &'static Device, routine: &Routine, alpha: f64, beta: f64) -> Result<()> {
+pub(crate) unsafe fn run_on(device: &'static Device, routine: &Routine, alpha: f64, beta: f64) -> Result<()> {
     // A stream of its own lets each thread's transfers overlap the others' work.
     let lease = device.new_stream()?;
     // SAFETY: the grids' addresses are the offsets in this, and the caller vouches for them.

@@ -42,6 +42,29 @@ fn whichever_call_fails_nothing_leaks_and_work_goes_on() {
 }
 
 #[test]
+fn whichever_call_fails_a_host_routine_leaves_its_output_for_the_cpu_to_finish() {
+    use crate::blas::{Factor, Grid, Routine, host};
+    let length = MIB / 4 + 3;
+    let x = vec![2f64; length as usize];
+    for calls in 0.. {
+        let ([gpu], mut y) = (gpus(MAPPED), vec![1f64; length as usize]);
+        let [a, c] =
+            [x.as_ptr(), y.as_mut_ptr()].map(|first| Grid::packed(first as u64, DataType::Float64, length));
+        let (alpha, beta) = (Factor::Value(3.0), Factor::Value(1.0));
+        let routine = Routine { kind: crate::blas::Kind::Axpy, alpha, beta, a, b: c, c };
+        gpu.backend.fail_after(calls, Kind::Fatal);
+        // SAFETY: the grids are the two vectors.
+        let expected =
+            if unsafe { host::run_on(gpu.device, &routine, 3.0, 1.0) }.is_ok() { 7.0 } else { 1.0 };
+        assert!(y.iter().all(|&value| value == expected), "call {calls}");
+        if gpu.backend.disarm() {
+            assert!(calls > 20 && expected == 7.0, "the routine made only {calls} calls");
+            break;
+        }
+    }
+}
+
+#[test]
 fn after_a_fatal_error_every_call_cites_it_and_other_devices_go_on() {
     let [gpu, other] = gpus(MAPPED);
     let [a, b, _] = gpu.streams;

@@ -19,10 +19,8 @@ use std::mem::MaybeUninit;
 
 /// Uploads up to this size, which is on the stack, travel inside the driver's command queue, and need no staging.
 const INLINE: usize = 16 << 10;
-/// From this size an upload goes in two halves, so that the first is on the bus while the second is copied.
-const TWO_PARTS: u64 = 160 << 10;
-/// Transfers up to this size stay on the calling thread, and need no events.
-const ONE_THREAD: u64 = 512 << 10;
+/// Transfers up to this size go in one piece on the calling thread.
+const ONE_PIECE: u64 = 512 << 10;
 /// More threads than this copy no faster than the bus.
 const MAX_THREADS: usize = 12;
 
@@ -60,8 +58,8 @@ pub(crate) fn transfer(
         with_helpers(host, bytes, |threads| in_place(array, host, threads))
     } else if uploading && bytes <= INLINE as u64 {
         upload_inline(stream, array, host)
-    } else if bytes <= ONE_THREAD {
-        on_this_thread(stream, array, host)
+    } else if bytes <= ONE_PIECE {
+        in_one_piece(stream, array, host)
     } else {
         with_helpers(host, bytes, |threads| ring::transfer(stream, array, host, threads))
     }
@@ -70,7 +68,7 @@ pub(crate) fn transfer(
 /// Runs `attempt` with a number of threads that suits the size, and again alone if that fails: the host memory
 /// may be for the calling thread only, and that is where its errors belong.
 fn with_helpers(host: &HostEnd<'_>, bytes: u64, attempt: impl Fn(usize) -> Result<()>) -> Result<()> {
-    if bytes > ONE_THREAD && crew::size() > 1 && host.memory.share() {
+    if bytes > ONE_PIECE && crew::size() > 1 && host.memory.share() {
         // Waking a helper costs as much as copying 100 KiB, so their number grows slowly with the size.
         let threads = (bytes as f64 / f64::from(1 << 18)).sqrt().clamp(2.0, MAX_THREADS as f64) as usize;
         if attempt(threads).is_ok() {
@@ -81,7 +79,7 @@ fn with_helpers(host: &HostEnd<'_>, bytes: u64, attempt: impl Fn(usize) -> Resul
 }
 
 fn in_place(array: Slice<'_>, host: &HostEnd<'_>, threads: usize) -> Result<()> {
-    const PIECE: u64 = ONE_THREAD;
+    const PIECE: u64 = ONE_PIECE;
     let failure = Mutex::new(Ok(()));
     crew::for_each(threads, array.bytes().div_ceil(PIECE) as usize, |index| {
         let offset = index as u64 * PIECE;
@@ -104,19 +102,17 @@ fn upload_inline(stream: &'static Stream, array: Slice<'_>, host: &HostEnd<'_>) 
     }
 }
 
-fn on_this_thread(stream: &'static Stream, array: Slice<'_>, host: &HostEnd<'_>) -> Result<()> {
+fn in_one_piece(stream: &'static Stream, array: Slice<'_>, host: &HostEnd<'_>) -> Result<()> {
     let bytes = array.bytes();
     let stage = Stage::take(stream, bytes, bytes)?;
-    let queue_copy = |at, bytes| stage.queue_copy(stream, host.direction, array, at, at, bytes);
-    if host.direction == Direction::Write {
-        queue_copy(0, bytes)?;
-        // SAFETY: the stage is ours, and is read only after the copy.
-        return unsafe { host.write_all_after(stream, bytes, stage.address()) };
+    let queue_copy = || stage.queue_copy(stream, host.direction, array, 0, 0, bytes);
+    // SAFETY: the stage is ours and has room, and the host touches it only while no work on it is outstanding.
+    unsafe {
+        match host.direction {
+            Direction::Read => host.copy(0, bytes, stage.address()).and_then(|()| queue_copy()),
+            Direction::Write => {
+                queue_copy().and_then(|()| host.write_all_after(stream, bytes, stage.address()))
+            }
+        }
     }
-    let part = if bytes >= TWO_PARTS { (bytes / 2).next_multiple_of(4096) } else { bytes };
-    (0..bytes).step_by(part as usize).try_for_each(|at| {
-        let part = part.min(bytes - at);
-        // SAFETY: the stage is ours, and no work on this part of it is outstanding.
-        unsafe { host.copy(at, part, stage.address() + at) }.and_then(|()| queue_copy(at, part))
-    })
 }

@@ -1,5 +1,6 @@
 //! BLAS. Each routine has an entry of its own, so that its errors begin with its name.
 
+use crate::kernel_arguments::KernelArguments;
 use ferrule_core::Result;
 use ferrule_core::array::Operand;
 use ferrule_core::blas::Factors::{Elements, Values};
@@ -7,6 +8,7 @@ use ferrule_core::blas::Kind::{self, *};
 use ferrule_core::blas::product::{self, Activation, Job};
 use ferrule_core::blas::{self, NONE, Shape, givens, run};
 use ferrule_core::element::{DataType, Scalar};
+use ferrule_core::kernel::Argument;
 use ferrule_core::stream::{Sink, Stream};
 
 /// A reduction's result. An index is exact, since no array has 2^53 elements.
@@ -209,6 +211,15 @@ natives! {
     ) -> () {
         let job = Job::new(alpha, beta, tf32).batched(count, [a_step, b_step, c_step]);
         product::multiply(sink, Gemm, job, [&a, &b, &c])
+    }
+
+    fn gemmBatched(sink: Sink<'_>, tf32: bool, alpha: f64, beta: f64, triples: KernelArguments<'_>) -> () {
+        let views = triples.0.iter().filter_map(|argument| match argument {
+            Argument::Array(view, _) => Some(*view),
+            _ => None,
+        });
+        let views: Vec<_> = views.collect();
+        product::multiply_each(sink, Job::new(alpha, beta, tf32), views.as_chunks().0)
     }
 
     fn linear(

@@ -3,7 +3,7 @@
 use super::cublas::{Cublas, Real};
 use super::symbols::Outcome;
 use crate::Result;
-use crate::backend::{Factor, Grid, Kind, Routine, Shape, Storage};
+use crate::backend::{Factor, Grid, Kind, Product, Routine, Shape, Storage};
 use crate::element::DataType;
 use cudarc::cublas::sys::cublasDiagType_t::{self, CUBLAS_DIAG_NON_UNIT, CUBLAS_DIAG_UNIT};
 use cudarc::cublas::sys::cublasFillMode_t::{self, CUBLAS_FILL_MODE_LOWER, CUBLAS_FILL_MODE_UPPER};
@@ -115,6 +115,57 @@ pub unsafe fn run(api: &Cublas, handle: cublasHandle_t, routine: &Routine) -> Re
         let outcome = call.level_3(routine);
         api.cublasSetPointerMode_v2(handle, CUBLAS_POINTER_MODE_HOST)?;
         Ok(outcome?)
+    }
+}
+
+/// Queues a batch of floating-point products whose addresses are in a table.
+///
+/// # Safety
+/// As for `run`.
+pub unsafe fn run_listed(api: &Cublas, handle: cublasHandle_t, product: &Product, table: u64) -> Result<()> {
+    use cudarc::cublas::sys::{
+        cublasComputeType_t::*, cublasGemmAlgo_t::*, cublasMath_t::*, cudaDataType_t::*,
+    };
+    let ([a, b, c], dtype) = (product.operands.map(Stored::of), product.operands[2].dtype);
+    let [inputs, _, output] = product.operands.map(|grid| match grid.dtype {
+        DataType::Float16 => CUDA_R_16F,
+        DataType::Bfloat16 => CUDA_R_16BF,
+        DataType::Float32 => CUDA_R_32F,
+        _ => CUDA_R_64F,
+    });
+    let compute = match inputs {
+        CUDA_R_64F => CUBLAS_COMPUTE_64F,
+        CUDA_R_32F if product.tf32 => CUBLAS_COMPUTE_32F_FAST_TF32,
+        _ => CUBLAS_COMPUTE_32F,
+    };
+    let [alpha, beta] = [product.alpha, product.beta].map(|value| Reals::new(dtype, &[value]));
+    let [of_a, of_b, of_c] = [0, 1, 2].map(|index| table + 8 * index * product.count);
+    let (depth, count) = (product.operands[0].columns as i64, product.count as i64);
+    // SAFETY: the caller's promise. The mode affects only 16-bit outputs, which no other call of the handle has.
+    unsafe {
+        api.cublasSetMathMode(handle, CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION)?;
+        Ok(api.cublasGemmBatchedEx_64(
+            handle,
+            op(a.transposed),
+            op(b.transposed),
+            c.rows,
+            c.columns,
+            depth,
+            alpha.pointer(),
+            of_a as _,
+            inputs,
+            a.ld,
+            of_b as _,
+            inputs,
+            b.ld,
+            beta.pointer(),
+            of_c as _,
+            output,
+            c.ld,
+            count,
+            compute,
+            CUBLAS_GEMM_DFALT,
+        )?)
     }
 }
 

@@ -20,6 +20,14 @@ api! {
     fn cublasSetStream_v2(handle: Handle, stream: sys::cudaStream_t);
     fn cublasSetWorkspace_v2(handle: Handle, workspace: *mut c_void, bytes: usize);
     fn cublasSetPointerMode_v2(handle: Handle, mode: sys::cublasPointerMode_t);
+    fn cublasSetMathMode(handle: Handle, mode: sys::cublasMath_t);
+    fn cublasGemmBatchedEx_64(
+        handle: Handle, op_a: Transpose, op_b: Transpose, m: i64, n: i64, k: i64, alpha: *const c_void,
+        a: *const *const c_void, a_type: sys::cudaDataType, lda: i64, b: *const *const c_void,
+        b_type: sys::cudaDataType, ldb: i64, beta: *const c_void, c: *const *mut c_void,
+        c_type: sys::cudaDataType, ldc: i64, count: i64, compute: sys::cublasComputeType_t,
+        algorithm: sys::cublasGemmAlgo_t
+    );
 
     real gemm = cublasSgemm_v2_64, cublasDgemm_v2_64(
         handle: Handle, op_a: Transpose, op_b: Transpose, m: i64, n: i64, k: i64, alpha: *const Real,

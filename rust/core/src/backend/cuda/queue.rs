@@ -62,6 +62,14 @@ impl Queue for CudaQueue {
                 Op::Replay(graph) => Ok(driver.cuGraphLaunch(graph as _, stream)?),
                 Op::Activate(matrix, epilogue) => activate::run(gpu, stream, matrix, epilogue),
                 Op::Product(ref product) => {
+                    if let Some(table) = product.table {
+                        return self.true_cause(blas::run_listed(
+                            gpu.cuda.cublas()?,
+                            self.blas.load(Relaxed),
+                            product,
+                            table,
+                        ));
+                    }
                     // A handle of cuBLAS is one of cuBLASLt too.
                     let (api, handle) = (gpu.cuda.lt()?, self.blas.load(Relaxed).cast());
                     match self.true_cause(self.plans.lock().run(api, handle, stream.cast(), product))? {

@@ -1,6 +1,7 @@
 package dev.ferrule;
 
 import java.util.Arrays;
+import java.util.List;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
@@ -444,6 +445,43 @@ public final class CudaBlas {
           c.first.open(),
           c.step);
     }
+  }
+
+  /**
+   * Does {@code gemm} for each index of three lists. No output may overlap another operand. A GPU
+   * does them in one launch if they have the same floating-point types, shapes and strides, and
+   * start at multiples of 16 bytes. If any view is on the heap, they are checked and done one by
+   * one.
+   */
+  public void gemmBatched(
+      double alpha, List<MatrixView> a, List<MatrixView> b, double beta, List<MatrixView> c) {
+    if (a.size() != c.size() || b.size() != c.size()) {
+      throw new IllegalArgumentException(
+          "gemmBatched: the counts do not fit: a has "
+              + a.size()
+              + ", b has "
+              + b.size()
+              + ", c has "
+              + c.size());
+    }
+    var views = new MatrixView[3 * c.size()];
+    boolean onHeap = false;
+    for (int slot = 0; slot < 3; slot++) {
+      int index = slot;
+      for (MatrixView view : slot == 0 ? a : slot == 1 ? b : c) {
+        onHeap |= view.heap != null;
+        views[index] = view;
+        index += 3;
+      }
+    }
+    if (onHeap) {
+      for (int index = 0; index < views.length; index += 3) {
+        gemm(alpha, views[index], views[index + 1], beta, views[index + 2]);
+      }
+      return;
+    }
+    long[] words = KernelArguments.pack(views, true);
+    Backstop.keeping(views, () -> Native.gemmBatched(stream.openId(), tf32, alpha, beta, words));
   }
 
   /**

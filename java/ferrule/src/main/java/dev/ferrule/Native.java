@@ -275,6 +275,10 @@ final class Native {
       View c,
       long stepOfC);
 
+  /** Each a, b and c in turn, as {@link KernelArguments} packs views. */
+  static native void gemmBatched(
+      long stream, boolean tf32, double alpha, double beta, long[] triples);
+
   static native void linear(
       long stream, boolean tf32, View input, View weights, View bias, int activation, View output);
 

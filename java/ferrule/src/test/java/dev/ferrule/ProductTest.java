@@ -9,7 +9,9 @@ import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 
 import dev.ferrule.PaddedMatrix.Values;
+import java.util.Collections;
 import java.util.List;
+import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -156,6 +158,75 @@ class ProductTest extends BlasFixture {
         assertArrayEquals(expected, values(c));
       }
     }
+  }
+
+  @ParameterizedTest
+  @CsvSource({
+    "FLOAT32, FLOAT32",
+    "FLOAT64, FLOAT64",
+    "FLOAT16, FLOAT16",
+    "BFLOAT16, FLOAT32",
+    "INT8, INT32"
+  })
+  void listsOfViewsGiveWhatSingleProductsGive(DataType input, DataType output) {
+    int count = 9;
+    for (Layout layout : Layout.values()) {
+      for (int n : new int[] {5, 8, 24}) {
+        MatrixBatch left = integers(input, 3L * count * n).matrices(count, 3, n);
+        MatrixView right = integers(input, 2L * n * n).matrix(n, 2L * n, layout);
+        CudaArray actual = integers(output, 6L * count * n);
+        CudaArray expected = scope.copyOf(actual);
+        MatrixBatch outputs = actual.matrices(count, 3, 2L * n, layout);
+        List<MatrixView> a =
+            IntStream.range(0, count).mapToObj(i -> left.get(i * i % count)).toList();
+        List<MatrixView> c =
+            IntStream.range(0, count).mapToObj(i -> outputs.get(i * 4 % count)).toList();
+        try (CudaGraph graph =
+            CudaGraph.record(
+                stream ->
+                    new CudaBlas(stream)
+                        .gemmBatched(1, a, Collections.nCopies(count, right), 1, c))) {
+          constants.purgeConstants();
+          graph.replay();
+        }
+        blas.gemmBatched(1, a, Collections.nCopies(count, right), 1, c);
+        for (int i = 0; i < 2 * count; i++) {
+          blas.gemm(
+              1,
+              a.get(i % count),
+              right,
+              1,
+              expected.matrices(count, 3, 2L * n, layout).get(i * 4 % count));
+        }
+        assertArrayEquals(values(expected), values(actual));
+      }
+    }
+  }
+
+  @Test
+  void aListWithOneBadProductChangesNothing() {
+    MatrixView x = scope.upload(new float[] {1, 2, 3, 4}).matrix(2, 2);
+    CudaArray outputs = scope.zeros(FLOAT32, 8);
+    MatrixView left = outputs.matrix(2, 4).block(0, 0, 2, 2);
+    MatrixView right = outputs.matrix(2, 4).block(0, 2, 2, 2);
+    List<MatrixView> both = List.of(x, x);
+    var bad = IllegalArgumentException.class;
+    assertRefused(bad, () -> blas.gemmBatched(1, both, both, 0, List.of(left)), "c has 1");
+    assertRefused(bad, () -> blas.gemmBatched(1, both, both, 0, List.of(left, left)), "0 and 1");
+    assertRefused(
+        bad, () -> blas.gemmBatched(1, List.of(x, left), both, 0, List.of(left, right)), "0 and 1");
+    assertRefused(
+        bad,
+        () -> blas.gemmBatched(1, both, both, 0, List.of(left, right.block(0, 0, 1, 2))),
+        "product 1",
+        "1x2");
+    assertArrayEquals(new float[8], outputs.toFloatArray());
+    float[] heap = new float[4];
+    blas.gemmBatched(
+        1, both, both, 0, List.of(right, MatrixView.ofHeap(heap, 2, 2, Layout.ROW_MAJOR)));
+    assertArrayEquals(new float[] {7, 10, 15, 22}, heap);
+    blas.gemmBatched(1, both, both, 1, List.of(left, right));
+    assertArrayEquals(new float[] {7, 10, 14, 20, 15, 22, 30, 44}, outputs.toFloatArray());
   }
 
   /** By Taylor's series, whose terms are all positive in this form. */

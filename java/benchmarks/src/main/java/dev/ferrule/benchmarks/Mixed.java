@@ -6,6 +6,7 @@ import static org.bytedeco.cuda.global.cublas.CUBLAS_COMPUTE_32I;
 import static org.bytedeco.cuda.global.cublas.CUBLAS_GEMM_DEFAULT;
 import static org.bytedeco.cuda.global.cublas.CUBLAS_OP_N;
 import static org.bytedeco.cuda.global.cublas.CUBLAS_OP_T;
+import static org.bytedeco.cuda.global.cublas.cublasGemmBatchedEx;
 import static org.bytedeco.cuda.global.cublas.cublasGemmStridedBatchedEx;
 import static org.bytedeco.cuda.global.cudart.CUDA_R_16BF;
 import static org.bytedeco.cuda.global.cudart.CUDA_R_16F;
@@ -20,12 +21,15 @@ import dev.ferrule.DataType;
 import dev.ferrule.MatrixBatch;
 import dev.ferrule.MatrixView;
 import dev.ferrule.VectorView;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Random;
+import java.util.stream.LongStream;
 import org.bytedeco.javacpp.FloatPointer;
 import org.bytedeco.javacpp.IntPointer;
 import org.bytedeco.javacpp.Pointer;
+import org.bytedeco.javacpp.PointerPointer;
 import org.openjdk.jmh.annotations.Benchmark;
 import org.openjdk.jmh.annotations.Param;
 import org.openjdk.jmh.annotations.Setup;
@@ -47,6 +51,11 @@ public class Mixed extends GpuBenchmark {
   @Param("NONE")
   Activation activation;
 
+  @Param("false")
+  boolean listed;
+
+  private final List<List<MatrixView>> lists = new ArrayList<>();
+  private final List<PointerPointer<?>> tables = new ArrayList<>();
   private final MatrixBatch[] batches = new MatrixBatch[3];
   private final MatrixView[] matrices = new MatrixView[3];
   private final Pointer[] pointers = new Pointer[3];
@@ -59,6 +68,13 @@ public class Mixed extends GpuBenchmark {
   private int compute;
 
   static void addRows(List<Row> rows) {
+    rows.add(
+        new Row(
+            "gemm FLOAT32 256, list of 100",
+            0.95,
+            Mixed.class,
+            1,
+            Map.of("precision", "FLOAT32", "size", 256, "count", 100, "listed", true)));
     for (String form :
         List.of(
             "FLOAT16 64 1 NONE",
@@ -114,6 +130,11 @@ public class Mixed extends GpuBenchmark {
       batches[i] = i == 1 ? batch.transpose() : batch;
       matrices[i] = (activation == Activation.NONE ? batches[i] : batch).get(0);
       pointers[i] = peer.copyOf(array);
+      long first = pointers[i].address();
+      long[] addresses =
+          LongStream.range(0, count).map(k -> first + k * array.bytes() / count).toArray();
+      tables.add(new PointerPointer<>(peer.copyOf(scope.upload(addresses))));
+      lists.add(LongStream.range(0, count).mapToObj(batches[i]::get).toList());
     }
     ours = tf32 ? blas.withTf32() : blas;
     bias = Inputs.array(scope, type, size).vector();
@@ -141,6 +162,8 @@ public class Mixed extends GpuBenchmark {
   public void ferrule() {
     if (activation != Activation.NONE) {
       ours.linear(matrices[0], matrices[1], bias, activation, matrices[2]);
+    } else if (listed) {
+      ours.gemmBatched(1, lists.get(0), lists.get(1), 0, lists.get(2));
     } else if (count == 1) {
       ours.gemm(1, matrices[0], matrices[1], 0, matrices[2]);
     } else {
@@ -154,30 +177,52 @@ public class Mixed extends GpuBenchmark {
     int n = size;
     long step = (long) n * n;
     Peer.check(
-        cublasGemmStridedBatchedEx(
-            Peer.BLAS,
-            CUBLAS_OP_T,
-            CUBLAS_OP_N,
-            n,
-            n,
-            n,
-            one,
-            pointers[1],
-            inputType,
-            n,
-            step,
-            pointers[0],
-            inputType,
-            n,
-            step,
-            zero,
-            pointers[2],
-            outputType,
-            n,
-            step,
-            count,
-            compute,
-            CUBLAS_GEMM_DEFAULT));
+        listed
+            ? cublasGemmBatchedEx(
+                Peer.BLAS,
+                CUBLAS_OP_T,
+                CUBLAS_OP_N,
+                n,
+                n,
+                n,
+                one,
+                tables.get(1),
+                inputType,
+                n,
+                tables.get(0),
+                inputType,
+                n,
+                zero,
+                tables.get(2),
+                outputType,
+                n,
+                count,
+                compute,
+                CUBLAS_GEMM_DEFAULT)
+            : cublasGemmStridedBatchedEx(
+                Peer.BLAS,
+                CUBLAS_OP_T,
+                CUBLAS_OP_N,
+                n,
+                n,
+                n,
+                one,
+                pointers[1],
+                inputType,
+                n,
+                step,
+                pointers[0],
+                inputType,
+                n,
+                step,
+                zero,
+                pointers[2],
+                outputType,
+                n,
+                step,
+                count,
+                compute,
+                CUBLAS_GEMM_DEFAULT));
     Peer.synchronize();
   }
 }

@@ -2,6 +2,10 @@
 //!
 //! A GPU does them through cuBLASLt. The CPU widens the operands, and uses plain `gemm`.
 
+mod list;
+
+pub use list::multiply_each;
+
 use super::{Factor, Factors, Grid, Kind, shapes};
 use crate::array::{self, Access, Operand, Staged, Types, View};
 pub use crate::backend::Activation;
@@ -85,26 +89,24 @@ pub fn linear(
     )
 }
 
-fn check_types(job: &Job<'_>, [a, b, c]: [DataType; 3]) -> Result<()> {
+fn check(kind: Kind, job: &Job<'_>, grids: [Grid; 3]) -> Result<()> {
+    let [a, b, c] = grids.map(|grid| grid.dtype);
     ensure!(is_real(a) || matches!(a, Float16 | Bfloat16 | Int8), Unsupported, "there is no product of {a}");
     let output_fits = if a == Int8 { c == Int32 } else { c == a || (c == Float32 && a.size() == 2) };
     ensure!(a == b && output_fits, Argument, "there is no product of {a} and {b} into {c}");
     let (alpha, beta) = (job.alpha, job.beta);
     let simple = [alpha, beta].iter().all(|&factor| factor == 0.0 || factor == 1.0);
     ensure!(a != Int8 || simple, Argument, "for INT8, alpha and beta must be 0 or 1, not {alpha} and {beta}");
+    shapes::check_shapes(&shapes::routine(kind, Factor::Value(alpha), Factor::Value(beta), &grids))?;
+    let forwards = grids.iter().all(|grid| grid.row_stride > 0);
+    ensure!(forwards, Unsupported, "in mixed precision, a vector cannot be reversed");
     Ok(())
 }
 
 #[inline(never)]
 fn stage(sink: Sink<'_>, kind: Kind, job: Job<'_>, operands: [&Operand<'_>; 3]) -> Result<()> {
     let (grids, beta) = (operands.map(Operand::grid), Factor::Value(job.beta));
-    check_types(&job, grids.map(|grid| grid.dtype))?;
-    shapes::check_shapes(&shapes::routine(kind, beta, beta, &grids))?;
-    ensure!(
-        grids.iter().all(|grid| grid.row_stride > 0),
-        Unsupported,
-        "in mixed precision or TF32, a vector cannot be reversed"
-    );
+    check(kind, &job, grids)?;
     let accesses = shapes::accesses(kind, beta).chain([Access::Read]);
     let staged = operands
         .into_iter()
@@ -128,11 +130,18 @@ fn item(first: View<'_>, step: u64, index: u64) -> Result<View<'_>> {
     View::new(first.buffer, offset, (rows, row_stride), (columns, column_stride))
 }
 
+/// The address after a matrix's last element.
+fn end(grid: Grid) -> u64 {
+    grid.block(grid.rows.max(1) - 1, grid.columns.max(1) - 1, 1, 1).address + grid.dtype.size()
+}
+
+/// The transposed product is the same work, so only one layout of the output is needed.
+fn must_flip(c: Grid) -> bool {
+    !c.is_column_major() || (c.rows == 1 && c.column_stride == 1)
+}
+
 /// Checks that every matrix is inside its array, and that no output is also anything else.
 fn check_places(sink: Sink<'_>, job: &Job<'_>, views: &[View<'_>]) -> Result<()> {
-    let end = |grid: Grid| {
-        grid.block(grid.rows.max(1) - 1, grid.columns.max(1) - 1, 1, 1).address + grid.dtype.size()
-    };
     let span = |index: usize| {
         Ok::<_, crate::Error>(
             views[index].grid.address..end(item(views[index], job.steps[index], job.count - 1)?.grid),
@@ -159,8 +168,7 @@ fn check_places(sink: Sink<'_>, job: &Job<'_>, views: &[View<'_>]) -> Result<()>
 fn submit(sink: Sink<'_>, job: &Job<'_>, views: &[View<'_>]) -> Result<()> {
     let ([mut a, mut b, mut c], mut steps, bias) =
         ([views[0], views[1], views[2]], job.steps, views.get(3).copied());
-    // The transposed product is the same work, so only one layout of the output is needed.
-    let flipped = !c.grid.is_column_major() || (c.grid.rows == 1 && c.grid.column_stride == 1);
+    let flipped = must_flip(c.grid);
     if flipped {
         (a, b, c, steps) = (b.transposed(), a.transposed(), c.transposed(), [steps[1], steps[0], steps[2]]);
     }
@@ -209,7 +217,16 @@ impl Call<'_> {
         let epilogue = if self.flipped { epilogue } else { epilogue.transposed() };
         let mut ops = SmallVec::<[Op; 2]>::new();
         if self.is_by_lt(a) {
-            ops.push(Op::Product(Box::new(Product { alpha, beta, operands, steps, count, tf32, epilogue })));
+            ops.push(Op::Product(Box::new(Product {
+                alpha,
+                beta,
+                operands,
+                steps,
+                count,
+                tf32,
+                epilogue,
+                table: None,
+            })));
         } else {
             ops.extend(
                 shapes::routine(Kind::Gemm, Factor::Value(alpha), Factor::Value(beta), &operands).settle(),
