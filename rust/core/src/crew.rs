@@ -7,6 +7,7 @@ use crossbeam_utils::CachePadded;
 use parking_lot::Mutex;
 use smallvec::SmallVec;
 use std::any::Any;
+use std::cell::Cell;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::ptr::null_mut;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
@@ -39,6 +40,11 @@ struct Helper {
 static HELPERS: LazyLock<Vec<Helper>> = LazyLock::new(|| {
     (1..thread::available_parallelism().map_or(1, usize::from)).map(|_| Helper::default()).collect()
 });
+
+thread_local! {
+    /// A helper's place among the helpers, from 1. Other threads have 0.
+    static SEAT: Cell<usize> = const { Cell::new(0) };
+}
 
 /// Into how many stripes a shared thing is cut, so that threads seldom write to the same one.
 pub const STRIPES: usize = 32;
@@ -84,6 +90,33 @@ pub fn for_each(threads: usize, parts: usize, part: impl Fn(usize) + Sync) {
     run(threads.min(parts), &|| claims().for_each(&part));
 }
 
+/// As `for_each`, but the parts start in no order. Each thread begins with the same share every time, which its cache
+/// may still hold, and then helps with the others.
+#[inline]
+pub fn share(threads: usize, parts: usize, part: impl Fn(usize) + Sync) {
+    if threads.min(parts) <= 1 {
+        (0..parts).for_each(part)
+    } else {
+        share_out(threads.min(parts), parts, &part)
+    }
+}
+
+fn share_out(threads: usize, parts: usize, part: &(dyn Fn(usize) + Sync)) {
+    let edge = |share: usize| share * parts / threads;
+    let next: SmallVec<[_; 16]> =
+        (0..threads).map(|share| CachePadded::new(AtomicUsize::new(edge(share)))).collect();
+    run(threads, &|| {
+        for share in (0..threads).map(|step| (SEAT.get() + step) % threads) {
+            let end = edge(share + 1);
+            let claim =
+                || next[share].fetch_update(Relaxed, Relaxed, |index| (index < end).then_some(index + 1));
+            while let Ok(index) = claim() {
+                part(index);
+            }
+        }
+    });
+}
+
 impl Job<'_> {
     fn work(&self) {
         if let Err(panic) = catch_unwind(AssertUnwindSafe(self.work)) {
@@ -106,6 +139,7 @@ impl Helper {
     }
 
     fn serve(&self) {
+        SEAT.set(1 + HELPERS.iter().take_while(|&other| !std::ptr::eq(other, self)).count());
         loop {
             wait_until(|| !self.mailbox.load(Relaxed).is_null());
             let Ok(job) = self.mailbox.fetch_update(Acquire, Relaxed, |job| (!job.is_null()).then_some(BUSY))

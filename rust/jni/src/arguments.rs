@@ -154,7 +154,7 @@ impl Argument for View<'_> {
         Ok((handle::hold(fields[0] as u64, "array")?, fields))
     }
 
-    #[inline]
+    #[inline(always)]
     fn lend(
         (held, [_, offset, rows, row_stride, columns, column_stride]): &Self::Held,
     ) -> Result<Self::Lent<'_>> {

@@ -155,7 +155,7 @@ fn in_parallel(length: u64, grain: u64, part: impl Fn(u64, u64) + Sync) {
     if length < 2 * grain {
         return part(0, length);
     }
-    crew::for_each(crew::size(), length.div_ceil(grain) as usize, |index| {
+    crew::share(crew::size(), length.div_ceil(grain) as usize, |index| {
         let start = index as u64 * grain;
         part(start, grain.min(length - start));
     });

@@ -3,16 +3,16 @@
 
 use super::Real;
 use super::kernels::{Line, update as combine};
+use super::pass::{Column, GROUP, Vector, add_to, packed, pass};
+use super::simd::{Register, widest};
 use crate::backend::{Grid, Shape, Storage};
 use crate::crew;
-use multiversion::multiversion;
 use smallvec::SmallVec;
+use std::array::from_fn;
 use std::ops::Range;
 
 /// Elements of the matrix that are worth a thread.
 const GRAIN: u64 = 1 << 15;
-
-type Vector<T> = SmallVec<[T; 256]>;
 
 /// A stored matrix.
 #[derive(Clone, Copy)]
@@ -27,9 +27,8 @@ impl Columns {
         Self { shape, address: grid.address, stride: shape.stored(grid).column_stride as usize }
     }
 
-    /// The rows that a column has, and a pointer to where its row 0 would be.
     #[inline(always)]
-    fn get<T>(&self, column: usize) -> (Range<usize>, *mut T) {
+    fn get<T>(&self, column: usize) -> Column<T> {
         let (first, end, offset) = self.shape.column(column, self.stride);
         (first..end, (self.address as *mut T).wrapping_add(offset).wrapping_sub(first))
     }
@@ -62,69 +61,6 @@ impl Columns {
     }
 }
 
-/// A vector with no gaps: the operand itself if it has none, or else a copy in `scratch`.
-unsafe fn packed<T: Real>(vector: Grid, scratch: &mut Vector<T>) -> *mut T {
-    if vector.row_stride == 1 {
-        return vector.address as *mut T;
-    }
-    // SAFETY: the vector has so many elements.
-    scratch.extend(
-        (0..vector.rows as usize).map(|index| unsafe { *Line::<T>::down(vector, 0, 0).at::<false>(index) }),
-    );
-    scratch.as_mut_ptr()
-}
-
-/// Over `rows`: adds `factor` times the column to `y` if `SPREAD`, and returns its product with `x` if `GATHER`.
-#[inline(always)]
-unsafe fn pass<T: Real, const SPREAD: bool, const GATHER: bool>(
-    rows: Range<usize>,
-    column: *const T,
-    factor: T,
-    x: *const T,
-    y: *mut T,
-) -> T {
-    #[inline(always)]
-    unsafe fn lanes<T: Real, const SPREAD: bool, const GATHER: bool, const N: usize>(
-        rows: &mut Range<usize>,
-        column: *const T,
-        factor: T,
-        x: *const T,
-        y: *mut T,
-    ) -> [T; N] {
-        let mut sums = [T::zero(); N];
-        while rows.start + N <= rows.end {
-            // SAFETY: the rows are inside the column and the vectors that are used.
-            unsafe {
-                let read = |from: *const T| from.wrapping_add(rows.start).cast::<[T; N]>().read_unaligned();
-                let values = read(column);
-                if GATHER {
-                    let x = read(x);
-                    (0..N).for_each(|lane| sums[lane] = values[lane].mul_add(x[lane], sums[lane]));
-                }
-                if SPREAD {
-                    let mut sum = read(y);
-                    (0..N).for_each(|lane| sum[lane] = values[lane].mul_add(factor, sum[lane]));
-                    y.wrapping_add(rows.start).cast::<[T; N]>().write_unaligned(sum);
-                }
-            }
-            rows.start += N;
-        }
-        sums
-    }
-    let mut rows = rows;
-    // SAFETY: the caller's promise.
-    unsafe {
-        let wide = lanes::<T, SPREAD, GATHER, 32>(&mut rows, column, factor, x, y);
-        let mut sums = lanes::<T, SPREAD, GATHER, 8>(&mut rows, column, factor, x, y);
-        let [rest] = lanes::<T, SPREAD, GATHER, 1>(&mut rows, column, factor, x, y);
-        (0..8).for_each(|lane| {
-            sums[lane] = sums[lane] + ((wide[lane] + wide[lane + 8]) + (wide[lane + 16] + wide[lane + 24]))
-        });
-        (0..4).for_each(|lane| sums[lane] = sums[lane] + sums[lane + 4]);
-        rest + ((sums[0] + sums[2]) + (sums[1] + sums[3]))
-    }
-}
-
 #[derive(Clone, Copy, PartialEq)]
 enum Structure {
     Plain,
@@ -133,30 +69,52 @@ enum Structure {
 }
 
 /// Adds to `y` what these stored columns give to the product with `x`.
-#[multiversion(targets("x86_64+avx512f+avx512vl", "x86_64+avx2+fma"))]
-unsafe fn accumulate<T: Real>(
+#[inline(always)]
+unsafe fn accumulate<T: Real, R: Register<T>>(
     a: Columns,
     structure: Structure,
     columns: Range<usize>,
     x: *const T,
     y: *mut T,
 ) {
-    for index in columns {
-        let (rows, column) = a.get::<T>(index);
-        let rows = if structure == Structure::Plain { rows } else { a.off_diagonal(rows) };
+    #[inline(always)]
+    unsafe fn group<T: Real, R: Register<T>, const N: usize>(
+        a: Columns,
+        structure: Structure,
+        first: usize,
+        x: *const T,
+        y: *mut T,
+    ) {
+        let mut columns = [const { (0..0, std::ptr::null_mut()) }; N];
+        for (n, column) in columns.iter_mut().enumerate() {
+            let (rows, start) = a.get::<T>(first + n);
+            *column = (if structure == Structure::Plain { rows } else { a.off_diagonal(rows) }, start);
+        }
+        let (own_x, own_y) = (x.wrapping_add(first).cast::<[T; N]>(), y.wrapping_add(first).cast::<[T; N]>());
         // SAFETY: the caller's promise.
         unsafe {
             if structure == Structure::Symmetric {
-                let sum = pass::<T, true, true>(rows, column, *x.add(index), x, y);
-                *y.add(index) = *y.add(index) + (*column.wrapping_add(index)).mul_add(*x.add(index), sum);
+                let diagonal: [T; N] = from_fn(|n| *columns[n].1.wrapping_add(first + n));
+                let sums = pass::<T, R, N, true, true>(columns, *own_x, x, y);
+                *own_y = from_fn(|n| (*own_y)[n] + (diagonal[n] * (*own_x)[n] + sums[n]));
             } else if a.shape.transposed {
-                *y.add(index) = pass::<T, false, true>(rows, column, T::zero(), x, y);
+                *own_y = pass::<T, R, N, false, true>(columns, [T::zero(); N], x, y);
             } else {
-                pass::<T, true, false>(rows, column, *x.add(index), x, y);
+                pass::<T, R, N, true, false>(columns, *own_x, x, y);
             }
             if structure == Structure::UnitDiagonal {
-                *y.add(index) = *y.add(index) + *x.add(index);
+                *own_y = from_fn(|n| (*own_y)[n] + (*own_x)[n]);
             }
+        }
+    }
+    let grouped = columns.end - columns.len() % GROUP;
+    // SAFETY: the caller's promise.
+    unsafe {
+        for first in (columns.start..grouped).step_by(GROUP) {
+            group::<T, R, GROUP>(a, structure, first, x, y);
+        }
+        for first in grouped..columns.end {
+            group::<T, R, 1>(a, structure, first, x, y);
         }
     }
 }
@@ -166,24 +124,40 @@ unsafe fn product<T: Real>(a: Columns, structure: Structure, x: Grid, y: Grid, f
     let (parts, length, mut scratch) = (a.parts(), y.rows as usize, Vector::new());
     // Dot products each have an element of their own, so they can share one vector.
     let apart = usize::from(structure == Structure::Symmetric || !a.shape.transposed);
-    let mut sums = Vector::<T>::from_elem(T::zero(), length * (1 + apart * (parts.len() - 1)));
-    // SAFETY: the caller's promise; each part writes only its own sums.
+    // Each vector starts on a cache line.
+    let pitch = length.next_multiple_of(16);
+    let mut sums = SmallVec::<[T; 512]>::new();
+    sums.reserve_exact(pitch * (1 + apart * (parts.len() - 1)) + 16);
+    // SAFETY: the caller's promise; each part writes only its own sums, and zeroes them first.
     unsafe {
-        let (x, first) = (packed::<T>(x, &mut scratch) as usize, sums.as_mut_ptr() as usize);
-        let sums_of = |part: usize| (first as *mut T).add(apart * part * length);
-        crew::for_each(parts.len(), parts.len(), |part| {
-            accumulate(a, structure, parts[part].clone(), x as *const T, sums_of(part))
+        let (x, first) =
+            (packed::<T>(x, &mut scratch) as usize, (sums.as_mut_ptr() as usize).next_multiple_of(64));
+        let sums_of = |part: usize| (first as *mut T).add(apart * part * pitch);
+        let reach = |part: usize| match &parts[part] {
+            _ if part == 0 => 0..length,
+            columns if apart == 0 || columns.is_empty() => 0..0,
+            columns => a.get::<T>(columns.start).0.start..a.get::<T>(columns.end - 1).0.end,
+        };
+        let zero = |part: usize| sums_of(part).add(reach(part).start).write_bytes(0, reach(part).len());
+        zero(0);
+        crew::share(parts.len(), parts.len(), |part| {
+            if part > 0 {
+                zero(part);
+            }
+            widest!(accumulate::<T>(a, structure, parts[part].clone(), x as *const T, sums_of(part)))
         });
         let total = Line::packed(sums_of(0));
-        (1..1 + apart * (parts.len() - 1))
-            .for_each(|part| combine(length, total, [Line::packed(sums_of(part))], |sum, [more]| sum + more));
-        combine(length, Line::down(y, 0, 0), [total], |old, [sum]| finish(sum, old));
+        for part in 1..parts.len() {
+            let (rows, more) = (reach(part), Line::packed(sums_of(part)));
+            combine(rows.len(), total.from(rows.start), [more.from(rows.start)], |sum, [more]| sum + more);
+        }
+        combine(length, Line::down(y, 0, 0), [total], move |old, [sum]| finish(sum, old));
     }
 }
 
 pub unsafe fn multiply<T: Real>(alpha: T, shape: Shape, symmetric: bool, a: Grid, x: Grid, beta: T, y: Grid) {
     let structure = if symmetric { Structure::Symmetric } else { Structure::Plain };
-    let finish = |sum: T, old: T| if beta.is_zero() { alpha * sum } else { alpha * sum + beta * old };
+    let finish = move |sum: T, old: T| if beta.is_zero() { alpha * sum } else { alpha * sum + beta * old };
     // SAFETY: the caller's promise.
     unsafe { product(Columns::new(shape, a), structure, x, y, finish) }
 }
@@ -195,22 +169,59 @@ pub unsafe fn multiply_in_place<T: Real>(shape: Shape, unit: bool, a: Grid, x: G
 }
 
 pub unsafe fn solve<T: Real>(shape: Shape, unit: bool, a: Grid, vector: Grid) {
-    #[multiversion(targets("x86_64+avx512f+avx512vl", "x86_64+avx2+fma"))]
-    unsafe fn substitute<T: Real>(a: Columns, unit: bool, x: *mut T) {
-        let (order, forwards) = (a.shape.rows as usize, a.shape.is_lower() != a.shape.transposed);
-        for index in (0..order).map(|step| if forwards { step } else { order - 1 - step }) {
-            let (rows, column) = a.get::<T>(index);
-            let rows = a.off_diagonal(rows);
-            // SAFETY: the caller's promise.
-            unsafe {
-                let divide = |value: T| if unit { value } else { value / *column.wrapping_add(index) };
-                if a.shape.transposed {
-                    *x.add(index) =
-                        divide(*x.add(index) - pass::<T, false, true>(rows, column, T::zero(), x, x));
-                } else {
-                    *x.add(index) = divide(*x.add(index));
-                    pass::<T, true, false>(rows, column, -*x.add(index), x, x);
+    /// Solves for `N` unknowns: their own small triangle one by one, and the rest of their columns in one pass.
+    #[inline(always)]
+    unsafe fn group<T: Real, R: Register<T>, const N: usize>(a: Columns, unit: bool, done: usize, x: *mut T) {
+        let (lower, transposed) = (a.shape.is_lower(), a.shape.transposed);
+        let forwards = lower != transposed;
+        let first = if forwards { done } else { a.shape.rows as usize - done - N };
+        let mut columns = [const { (0..0, std::ptr::null_mut()) }; N];
+        for (n, column) in columns.iter_mut().enumerate() {
+            let (rows, start) = a.get::<T>(first + n);
+            *column = (
+                if lower { first + N..rows.end.max(first + N) } else { rows.start.min(first)..first },
+                start,
+            );
+        }
+        let reach = a.shape.below.max(a.shape.above) as usize;
+        // SAFETY: the caller's promise; only elements within the band's reach of the diagonal are read.
+        unsafe {
+            let own = x.add(first).cast::<[T; N]>();
+            let mut values = *own;
+            if transposed {
+                let sums = pass::<T, R, N, false, true>(columns.clone(), values, x, x);
+                values = from_fn(|n| values[n] - sums[n]);
+            }
+            let place = |step: usize| if forwards { step } else { N - 1 - step };
+            let mut solved = [T::zero(); N];
+            for step in 0..N {
+                let (n, mut value) = (place(step), values[place(step)]);
+                for (earlier, &known) in solved.iter().enumerate().take(step) {
+                    if step - earlier <= reach {
+                        let (row, column) =
+                            if transposed { (place(earlier), n) } else { (n, place(earlier)) };
+                        value = value - known * *columns[column].1.wrapping_add(first + row);
+                    }
                 }
+                solved[step] = if unit { value } else { value / *columns[n].1.wrapping_add(first + n) };
+            }
+            let values: [T; N] = if forwards { solved } else { from_fn(|n| solved[N - 1 - n]) };
+            *own = values;
+            if !transposed {
+                pass::<T, R, N, true, false>(columns, from_fn(|n| -values[n]), x, x);
+            }
+        }
+    }
+    #[inline(always)]
+    unsafe fn substitute<T: Real, R: Register<T>>(a: Columns, unit: bool, x: *mut T) {
+        let order = a.shape.rows as usize;
+        // SAFETY: the caller's promise.
+        unsafe {
+            for done in (0..order / GROUP * GROUP).step_by(GROUP) {
+                group::<T, R, GROUP>(a, unit, done, x);
+            }
+            for done in order / GROUP * GROUP..order {
+                group::<T, R, 1>(a, unit, done, x);
             }
         }
     }
@@ -218,7 +229,7 @@ pub unsafe fn solve<T: Real>(shape: Shape, unit: bool, a: Grid, vector: Grid) {
     // SAFETY: the caller's promise.
     unsafe {
         let x = packed::<T>(vector, &mut scratch);
-        substitute(Columns::new(shape, a), unit, x);
+        widest!(substitute::<T>(Columns::new(shape, a), unit, x));
         if vector.row_stride != 1 {
             combine(vector.rows as usize, Line::down(vector, 0, 0), [Line::packed(x)], |_, [solved]| solved);
         }
@@ -234,30 +245,27 @@ pub unsafe fn ger<T: Real>(alpha: T, x: Grid, y: Grid, a: Grid) {
 
 /// Adds `alpha x y'` to the stored part of `a`, for each pair.
 pub unsafe fn update<T: Real, const N: usize>(alpha: T, shape: Shape, pairs: [(Grid, Grid); N], a: Grid) {
-    #[multiversion(targets("x86_64+avx512f+avx512vl", "x86_64+avx2+fma"))]
-    unsafe fn add<T: Real, const N: usize>(
+    #[inline(always)]
+    unsafe fn add<T: Real, R: Register<T>, const N: usize>(
         alpha: T,
         a: Columns,
         columns: Range<usize>,
         pairs: [(usize, Grid); N],
     ) {
+        let (xs, ys) = (pairs.map(|(x, _)| x as *mut T), pairs.map(|(_, y)| Line::<T>::down(y, 0, 0)));
         for index in columns {
-            let (rows, column) = a.get::<T>(index);
-            for (x, y) in pairs {
-                // SAFETY: the caller's promise.
-                unsafe {
-                    let factor = alpha * *Line::<T>::down(y, 0, 0).at::<false>(index);
-                    pass::<T, true, false>(rows.clone(), x as *const T, factor, column, column);
-                }
-            }
+            // SAFETY: the caller's promise.
+            unsafe { add_to::<T, R, N>(a.get(index), xs, from_fn(|n| alpha * *ys[n].at::<false>(index))) };
         }
     }
-    let (a, mut scratch): (_, [_; N]) = (Columns::new(shape, a), std::array::from_fn(|_| Vector::<T>::new()));
+    let (a, mut scratch): (_, [_; N]) = (Columns::new(shape, a), from_fn(|_| Vector::<T>::new()));
     let parts = a.parts();
     // SAFETY: the caller's promise; each part writes only its own columns.
     unsafe {
         let pairs: [_; N] =
-            std::array::from_fn(|pair| (packed(pairs[pair].0, &mut scratch[pair]) as usize, pairs[pair].1));
-        crew::for_each(parts.len(), parts.len(), |part| add(alpha, a, parts[part].clone(), pairs));
+            from_fn(|pair| (packed(pairs[pair].0, &mut scratch[pair]) as usize, pairs[pair].1));
+        crew::share(parts.len(), parts.len(), |part| {
+            widest!(add::<T, N>(alpha, a, parts[part].clone(), pairs))
+        });
     }
 }

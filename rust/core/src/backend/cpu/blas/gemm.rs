@@ -24,7 +24,7 @@ pub unsafe fn gemm<T: Real>(alpha: T, a: Grid, b: Grid, beta: T, c: Grid) {
         let threads = threads_for(c.len().saturating_mul(a.columns));
         let (height, width) = tile_shape(c.rows, c.columns, threads, 256 / size_of::<T>() as u64);
         let tiles_down = c.rows.div_ceil(height);
-        crew::for_each(threads as usize, (tiles_down * c.columns.div_ceil(width)) as usize, |tile| {
+        crew::share(threads as usize, (tiles_down * c.columns.div_ceil(width)) as usize, |tile| {
             let (row, column) = (tile as u64 % tiles_down * height, tile as u64 / tiles_down * width);
             let (rows, columns) = (height.min(c.rows - row), width.min(c.columns - column));
             let (a, b) = (a.block(row, 0, rows, a.columns), b.block(0, column, b.rows, columns));

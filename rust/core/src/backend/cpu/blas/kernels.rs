@@ -21,6 +21,11 @@ impl<T: Copy> Line<T> {
         Self { first, stride: 1 }
     }
 
+    /// The elements from `index` on.
+    pub fn from(self, index: usize) -> Self {
+        Self { first: self.at::<false>(index), ..self }
+    }
+
     /// # Safety
     /// The line must have `count` elements, which is at most `N`.
     #[inline(always)]
@@ -100,48 +105,44 @@ pub unsafe fn update<T: Real, const N: usize>(
     }
 }
 
-/// For each of `xs`, the sum of `term(x[i], y[i])`.
+/// All the `term(x[i], y[i])`, joined by `join`, for which 0 is neutral.
 #[multiversion(targets("x86_64+avx512f+avx512vl", "x86_64+avx2+fma"))]
-pub unsafe fn sums<T: Real, const N: usize>(
+pub unsafe fn reduce<T: Real, S: Real>(
     count: usize,
-    xs: [Line<T>; N],
+    x: Line<T>,
     y: Line<T>,
-    term: impl Fn(T, T) -> T,
-) -> [T; N] {
+    term: impl Fn(T, T) -> S,
+    join: impl Fn(S, S) -> S,
+) -> S {
     #[inline(always)]
-    unsafe fn pass<T: Real, const N: usize, const PACKED: bool>(
+    unsafe fn pass<T: Real, S: Real, const PACKED: bool>(
         count: usize,
-        xs: [Line<T>; N],
+        x: Line<T>,
         y: Line<T>,
-        term: impl Fn(T, T) -> T,
-    ) -> [T; N] {
-        let mut lanes = [[T::zero(); LANES]; N];
-        let mut totals = [T::zero(); N];
-        let whole = count / LANES * LANES;
+        term: impl Fn(T, T) -> S,
+        join: impl Fn(S, S) -> S,
+    ) -> S {
+        // SAFETY: both lines have `count` elements.
+        let term = |i| unsafe { term(*x.at::<PACKED>(i), *y.at::<PACKED>(i)) };
+        let (mut lanes, whole) = ([S::zero(); LANES], count / LANES * LANES);
         for start in (0..whole).step_by(LANES) {
-            for (lanes, x) in lanes.iter_mut().zip(xs) {
-                for (i, lane) in lanes.iter_mut().enumerate() {
-                    // SAFETY: every line has `count` elements.
-                    *lane = *lane + unsafe { term(*x.at::<PACKED>(start + i), *y.at::<PACKED>(start + i)) };
-                }
+            for (i, lane) in lanes.iter_mut().enumerate() {
+                *lane = join(*lane, term(start + i));
             }
         }
-        for ((total, mut lanes), x) in totals.iter_mut().zip(lanes).zip(xs) {
-            for width in [16, 8, 4, 2, 1] {
-                (0..width).for_each(|i| lanes[i] = lanes[i] + lanes[i + width]);
-            }
-            // SAFETY: as above.
-            *total = (whole..count)
-                .fold(lanes[0], |sum, i| sum + unsafe { term(*x.at::<PACKED>(i), *y.at::<PACKED>(i)) });
+        // Seen through, the narrow steps below would make the loop above as narrow.
+        let mut lanes = std::hint::black_box(lanes);
+        for width in [16, 8, 4, 2, 1] {
+            (0..width).for_each(|i| lanes[i] = join(lanes[i], lanes[i + width]));
         }
-        totals
+        (whole..count).fold(lanes[0], |total, i| join(total, term(i)))
     }
     // SAFETY: the caller's promise.
     unsafe {
-        if y.stride == 1 && xs.iter().all(|x| x.stride == 1) {
-            pass::<T, N, true>(count, xs, y, term)
+        if x.stride == 1 && y.stride == 1 {
+            pass::<T, S, true>(count, x, y, term, join)
         } else {
-            pass::<T, N, false>(count, xs, y, term)
+            pass::<T, S, false>(count, x, y, term, join)
         }
     }
 }
@@ -158,15 +159,18 @@ pub unsafe fn update_both<T: Real>(count: usize, x: Line<T>, y: Line<T>, change:
     }
 }
 
-/// The largest magnitude that is not NaN, or 0.
+/// The index of the first element that is `wanted`.
 #[multiversion(targets("x86_64+avx512f+avx512vl", "x86_64+avx2+fma"))]
-pub unsafe fn largest<T: Real>(count: usize, x: Line<T>) -> T {
-    let (mut lanes, larger) = ([T::zero(); LANES], |a: T, b: T| if b.abs() > a { b.abs() } else { a });
-    for start in (0..count).step_by(LANES) {
-        let mut values = [T::zero(); LANES];
-        // SAFETY: the line has `count` elements.
-        unsafe { Line { first: x.at::<false>(start), ..x }.read_into(&mut values, LANES.min(count - start)) };
-        (0..LANES).for_each(|lane| lanes[lane] = larger(lanes[lane], values[lane]));
+pub unsafe fn position<T: Real>(count: usize, x: Line<T>, wanted: impl Fn(T) -> bool) -> Option<usize> {
+    let mut start = 0;
+    // SAFETY: the line has `count` elements.
+    unsafe {
+        while x.stride == 1
+            && start + LANES <= count
+            && !(0..LANES).fold(false, |any, i| any | wanted(*x.at::<true>(start + i)))
+        {
+            start += LANES;
+        }
+        (start..count).find(|&i| wanted(*x.at::<false>(i)))
     }
-    lanes.into_iter().fold(T::zero(), larger)
 }

@@ -6,6 +6,8 @@ mod columns;
 mod gemm;
 mod gemv;
 mod kernels;
+mod pass;
+mod simd;
 mod symmetric;
 mod triangular;
 mod vector;
@@ -15,7 +17,7 @@ use crate::element::DataType;
 use num_traits::Float;
 
 /// `f32` or `f64`.
-pub trait Real: Float + Into<f64> + Send + Sync + 'static {
+pub trait Real: Float + simd::Registers + Into<f64> + Send + Sync + 'static {
     fn of(value: f64) -> Self;
 }
 

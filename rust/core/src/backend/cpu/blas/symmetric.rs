@@ -26,7 +26,7 @@ pub unsafe fn symm<T: Real>(alpha: T, a: Grid, lower: bool, b: Grid, beta: T, c:
         let panel = column_major(address, a.block(0, first, order, width));
         // SAFETY: the blocks are inside `a` and the panel, and the product reads the panel after it is written.
         unsafe {
-            crew::for_each(
+            crew::share(
                 ((order * width) >> 15).clamp(1, crew::size() as u64) as usize,
                 width.div_ceil(32) as usize,
                 |strip| {
@@ -71,7 +71,7 @@ pub unsafe fn rank_update<T: Real>(alpha: T, pairs: &[(Grid, Grid)], beta: T, c:
         )
     };
     let job = RankUpdate { alpha, pairs, beta, c };
-    crew::for_each(threads as usize, threads as usize, |strip| {
+    crew::share(threads as usize, threads as usize, |strip| {
         let (first, end) = (edge(strip as u64), edge(strip as u64 + 1));
         // SAFETY: the strip is inside the operands, and is this thread's alone.
         unsafe {

@@ -32,7 +32,7 @@ impl Triangular {
             if 2 * parts <= threads {
                 return self.halve(gemm::gemm, alpha, a, b);
             }
-            crew::for_each(parts as usize, parts as usize, |part| {
+            crew::share(parts as usize, parts as usize, |part| {
                 let first = part as u64 * width;
                 self.halve(
                     gemm::on_this_thread,

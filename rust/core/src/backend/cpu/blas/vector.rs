@@ -1,12 +1,9 @@
 //! Level 1.
 
 use super::Real;
-use super::kernels::{Line, largest, sums, update, update_both};
+use super::kernels::{Line, position, reduce, update, update_both};
 use crate::backend::Grid;
-use crate::backend::cpu::elementwise::convert;
 use crate::backend::cpu::in_parallel;
-use crate::element::DataType;
-use smallvec::SmallVec;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -60,15 +57,31 @@ pub unsafe fn scal<T: Real>(alpha: T, x: Grid) {
 }
 
 /// The sum of `term(x[i], y[i])`. Parts are added in FP64 and in a fixed order.
-unsafe fn sum<T: Real>(x: Grid, y: Grid, term: impl Fn(T, T) -> T + Copy + Sync) -> f64 {
-    let parts: SmallVec<[AtomicU64; 2]> = (0..x.rows.div_ceil(GRAIN)).map(|_| AtomicU64::new(0)).collect();
-    in_parallel(x.rows, GRAIN, |start, count| {
-        // SAFETY: the part is inside both vectors.
-        let [part] =
-            unsafe { sums(count as usize, [Line::down(x, start, 0)], Line::down(y, start, 0), term) };
-        parts[(start / GRAIN) as usize].store(part.into().to_bits(), Relaxed);
+unsafe fn sum<T: Real, S: Real>(x: Grid, y: Grid, term: impl Fn(T, T) -> S + Copy + Sync) -> f64 {
+    // SAFETY: the part is inside both vectors.
+    let part = |start, count| unsafe {
+        reduce(count as usize, Line::down(x, start, 0), Line::down(y, start, 0), term, |a, b| a + b).into()
+    };
+    in_parts(x.rows, part, 0.0, |sum, _, part| sum + part)
+}
+
+/// Folds, in order, where each part of `0..length` starts and what `part` makes of it.
+fn in_parts<R>(
+    length: u64,
+    part: impl Fn(u64, u64) -> f64 + Sync,
+    first: R,
+    fold: impl Fn(R, u64, f64) -> R,
+) -> R {
+    if length < 2 * GRAIN {
+        return fold(first, 0, part(0, length));
+    }
+    let parts: Vec<_> = (0..length.div_ceil(GRAIN)).map(|_| AtomicU64::new(0)).collect();
+    in_parallel(length, GRAIN, |start, count| {
+        parts[(start / GRAIN) as usize].store(part(start, count).to_bits(), Relaxed)
     });
-    parts.iter().map(|part| f64::from_bits(part.load(Relaxed))).sum()
+    (0..)
+        .zip(parts)
+        .fold(first, |all, (index, part)| fold(all, index * GRAIN, f64::from_bits(part.into_inner())))
 }
 
 pub unsafe fn dot<T: Real>(x: Grid, y: Grid) -> f64 {
@@ -76,23 +89,10 @@ pub unsafe fn dot<T: Real>(x: Grid, y: Grid) -> f64 {
     unsafe { sum(x, y, |x: T, y| x * y) }
 }
 
-/// The inner product with every step in FP64.
+/// The inner product of FP32 vectors, with every step in FP64.
 pub unsafe fn wide_dot(x: Grid, y: Grid) -> f64 {
-    const BATCH: usize = 512;
-    let mut wide = std::mem::MaybeUninit::<[[f64; BATCH]; 2]>::uninit();
-    let copies = [0, 1]
-        .map(|which| Grid::packed(wide.as_mut_ptr() as u64 + 8 * BATCH as u64 * which, DataType::Float64, 0));
-    let part = |start: u64| {
-        let rows = (x.rows - start).min(BATCH as u64);
-        let [a, b] = copies.map(|copy| Grid { rows, ..copy });
-        // SAFETY: the part is inside both vectors, and the copies are written before they are read.
-        unsafe {
-            convert(a, x.block(start, 0, rows, 1));
-            convert(b, y.block(start, 0, rows, 1));
-            dot::<f64>(a, b)
-        }
-    };
-    (0..x.rows).step_by(BATCH).map(part).sum()
+    // SAFETY: the caller's promise.
+    unsafe { sum(x, y, |x: f32, y| f64::from(x) * f64::from(y)) }
 }
 
 pub unsafe fn asum<T: Real>(x: Grid) -> f64 {
@@ -102,19 +102,20 @@ pub unsafe fn asum<T: Real>(x: Grid) -> f64 {
 
 /// As in the reference, NaN is chosen only if it comes first.
 pub unsafe fn iamax<T: Real>(x: Grid) -> u64 {
-    const STRETCH: u64 = 256;
-    // SAFETY: every index is inside the vector.
-    unsafe {
-        let magnitude = |index| (*Line::<T>::down(x, index, 0).at::<true>(0)).abs();
-        let (mut best, mut from) = (magnitude(0), 0);
-        for start in (0..x.rows).step_by(STRETCH as usize) {
-            let here = largest::<T>(STRETCH.min(x.rows - start) as usize, Line::down(x, start, 0));
-            if here > best {
-                (best, from) = (here, start);
-            }
-        }
-        (from..x.rows.min(from + STRETCH)).find(|&index| magnitude(index) == best).unwrap_or(0)
-    }
+    let larger = |a: T, b: T| if b > a { b } else { a };
+    // SAFETY: every range is inside the vector.
+    let largest = |start, count| unsafe {
+        let line = Line::down(x, start, 0);
+        reduce(count as usize, line, line, |x: T, _| x.abs(), larger).into()
+    };
+    // SAFETY: the vector is not empty.
+    let first = unsafe { *(x.address as *const T) }.abs().into();
+    let better = |best: (u64, f64), start, here| if here > best.1 { (start, here) } else { best };
+    let (from, best) = in_parts(x.rows, largest, (0, first), better);
+    let (rest, best) = (Line::down(x, from, 0), T::of(best));
+    // SAFETY: that is the rest of the vector.
+    from + unsafe { position((x.rows - from) as usize, rest, move |x: T| x.abs() == best) }.unwrap_or(0)
+        as u64
 }
 
 pub unsafe fn nrm2<T: Real>(x: Grid) -> f64 {
