@@ -152,7 +152,7 @@ impl Routine {
 
     /// What is left to do after the reference's special cases: with an `alpha` of 0 the inputs are not read, and
     /// with a `beta` of 0 the output is not. A backend gets no empty operand, but for the inputs of a rank update.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn settle(self) -> Option<Op> {
         use Kind::*;
         let Self { kind, alpha, beta, a, b, c } = self;

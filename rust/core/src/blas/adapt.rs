@@ -33,7 +33,7 @@ pub fn is_needed(routine: &Routine) -> bool {
 
 /// `operands` are the checked views of the routine, and `uses` are all that it touches.
 #[inline(never)]
-pub fn submit(sink: Sink<'_>, mut routine: Routine, operands: &[View<'_>], uses: &[Use<'_>]) -> Result<()> {
+pub fn submit(sink: Sink<'_>, mut routine: Routine, operands: &[&View<'_>], uses: &[Use<'_>]) -> Result<()> {
     let mut temporaries = SmallVec::<[_; 2]>::new();
     for ((like, slot), source) in
         wanted(&routine).into_iter().zip([&mut routine.a, &mut routine.b]).zip(operands)
@@ -42,7 +42,7 @@ pub fn submit(sink: Sink<'_>, mut routine: Routine, operands: &[View<'_>], uses:
         let buffer =
             Buffer::allocate_from(&sink.device().memory().internal, sink.stream(), like.dtype, like.len())?;
         let copy = View::new(&buffer, 0, (like.rows, like.row_stride), (like.columns, like.column_stride))?;
-        array::copy(sink, copy, *source, Types::Cast)?;
+        array::copy(sink, copy, **source, Types::Cast)?;
         *slot = copy.grid;
         temporaries.push(buffer);
     }

@@ -155,7 +155,7 @@ pub(crate) unsafe fn run_on(device: &'static Device, routine: &Routine, alpha: f
         hosts.iter().zip(&accesses).map(|(host, access)| Staged::new(stream.sink(), host, upload(*access)));
     let staged = staged.collect::<Result<SmallVec<[_; 3]>>>()?;
     let views = staged.iter().map(Staged::view).collect::<Result<SmallVec<[_; 3]>>>()?;
-    super::run_on_views(stream.sink(), routine.kind, Factors::Values(alpha, beta), &views)?;
+    super::run_on_copies(stream.sink(), routine.kind, Factors::Values(alpha, beta), &views)?;
 
     // An output that is also an input comes home whole before any of it is overwritten.
     let mut results = SmallVec::<[_; 2]>::new();

@@ -35,20 +35,29 @@ pub const NONE: Factors<'static> = Factors::Values(1.0, 1.0);
 
 /// Queues a routine. `operands` are those of `a`, `b` and `c` that its kind names, in that order. If any is in
 /// host memory, the call waits and writes the results back.
-#[inline]
+#[inline(always)]
 pub fn run(sink: Sink<'_>, kind: Kind, factors: Factors<'_>, operands: &[&Operand<'_>]) -> Result<()> {
-    let mut views = SmallVec::<[View<'_>; 5]>::new();
     let elements = match factors {
         Factors::Values(..) => &[][..],
         Factors::Elements(alpha, beta) => &[alpha, beta],
     };
-    for operand in operands.iter().chain(elements) {
-        let Operand::Device(view) = operand else {
-            return run_staged(sink, kind, factors, operands, elements);
-        };
-        views.push(*view);
+    match on_device(operands.iter().chain(elements)) {
+        Some(views) => run_on_views(sink, kind, factors, &views[..operands.len() + elements.len()]),
+        None => run_staged(sink, kind, factors, operands, elements),
     }
-    run_on_views(sink, kind, factors, &views)
+}
+
+/// The operands' views and then padding, unless one is on the host. A small call's time goes mostly into moving
+/// such values about, so they are borrowed, and the path is inlined into each entry point, which knows its kind.
+#[inline(always)]
+fn on_device<'a>(operands: impl Iterator<Item = &'a &'a Operand<'a>>) -> Option<[&'a View<'a>; 5]> {
+    let mut views =
+        operands.map(|operand| if let Operand::Device(view) = operand { Some(view) } else { None });
+    let mut all = [views.next()??; 5];
+    for (slot, view) in all[1..].iter_mut().zip(views) {
+        *slot = view?;
+    }
+    Some(all)
 }
 
 #[inline(never)]
@@ -71,20 +80,25 @@ fn run_staged(
         .map(|(operand, access)| Staged::new(sink, operand, access));
     let staged = staged.collect::<Result<SmallVec<[_; 5]>>>()?;
     let views = staged.iter().map(Staged::view).collect::<Result<SmallVec<[_; 5]>>>()?;
-    run_on_views(sink, kind, factors, &views)?;
+    run_on_copies(sink, kind, factors, &views)?;
     staged.iter().try_for_each(Staged::write_back)
 }
 
+#[inline(never)]
+fn run_on_copies(sink: Sink<'_>, kind: Kind, factors: Factors<'_>, views: &[View<'_>]) -> Result<()> {
+    run_on_views(sink, kind, factors, &views.iter().collect::<SmallVec<[_; 5]>>())
+}
+
 /// The views are the operands, and then the factors' elements if there are any.
-fn run_on_views(sink: Sink<'_>, kind: Kind, factors: Factors<'_>, views: &[View<'_>]) -> Result<()> {
+#[inline(always)]
+fn run_on_views(sink: Sink<'_>, kind: Kind, factors: Factors<'_>, views: &[&View<'_>]) -> Result<()> {
     let roles = shapes::roles(kind);
     let (operands, elements) = views.split_at(roles.len());
     let (alpha, beta) = match factors {
         Factors::Values(alpha, beta) => (Factor::Value(alpha), Factor::Value(beta)),
         Factors::Elements(..) => (Factor::At(elements[0].grid.address), Factor::At(elements[1].grid.address)),
     };
-    let grids: SmallVec<[_; 3]> = operands.iter().map(|view| view.grid).collect();
-    let routine = shapes::routine(kind, alpha, beta, &grids);
+    let routine = shapes::routine_of(kind, alpha, beta, |index| operands[index].grid);
     shapes::check(&routine)?;
     for element in elements {
         let (length, dtype, wanted) = (element.grid.len(), element.dtype(), routine.dtype());
@@ -96,18 +110,18 @@ fn run_on_views(sink: Sink<'_>, kind: Kind, factors: Factors<'_>, views: &[View<
     }
 
     let name = |index: usize| roles.get(index).map_or("a scalar", |role| role.name);
-    let mut uses = SmallVec::<[Use<'_>; 5]>::new();
+    let mut uses = [views[0].read(); 5];
     for (index, view) in views.iter().enumerate() {
         view.buffer.check_on(sink.stream(), name(index))?;
         let writes = roles.get(index).is_some_and(|role| role.writes);
-        uses.push(Use { buffer: view.buffer, writes });
+        uses[index] = Use { buffer: view.buffer, writes };
         if writes {
             view.check_writable(name(index))?;
             let in_place = |other: usize| {
                 matches!(kind, Kind::Axpy | Kind::Copy) && other == 0 && views[0].grid == view.grid
             };
             let clash = (0..views.len())
-                .find(|&other| other != index && view.overlaps(&views[other]) && !in_place(other));
+                .find(|&other| other != index && view.overlaps(views[other]) && !in_place(other));
             if let Some(other) = clash {
                 return Err(error!(
                     Argument,
@@ -118,11 +132,11 @@ fn run_on_views(sink: Sink<'_>, kind: Kind, factors: Factors<'_>, views: &[View<
             }
         }
     }
-    submit(sink, routine, operands, &uses)
+    submit(sink, routine, operands, &uses[..views.len()])
 }
 
-#[inline]
-fn submit(sink: Sink<'_>, routine: Routine, operands: &[View<'_>], uses: &[Use<'_>]) -> Result<()> {
+#[inline(always)]
+fn submit(sink: Sink<'_>, routine: Routine, operands: &[&View<'_>], uses: &[Use<'_>]) -> Result<()> {
     if sink.device().is_gpu() && adapt::is_needed(&routine) {
         return adapt::submit(sink, routine, operands, uses);
     }
@@ -131,31 +145,49 @@ fn submit(sink: Sink<'_>, routine: Routine, operands: &[View<'_>], uses: &[Use<'
 }
 
 /// Runs a reduction of `inputs`, and waits for its result, which is of the type `dtype`.
+#[inline(always)]
 pub fn reduce(
     stream: &'static Stream,
     kind: Kind,
     inputs: &[&Operand<'_>],
     dtype: DataType,
 ) -> Result<Scalar> {
-    let staged = inputs
-        .iter()
-        .map(|input| Staged::new(stream.sink(), input, Access::Read))
-        .collect::<Result<SmallVec<[_; 2]>>>()?;
-    let views = staged.iter().map(Staged::view).collect::<Result<SmallVec<[_; 2]>>>()?;
+    match on_device(inputs.iter()) {
+        Some(views) => reduce_views(stream, kind, &views[..inputs.len()], dtype),
+        None => reduce_staged(stream, kind, inputs, dtype),
+    }
+}
+
+#[inline(never)]
+fn reduce_staged(
+    stream: &'static Stream,
+    kind: Kind,
+    inputs: &[&Operand<'_>],
+    dtype: DataType,
+) -> Result<Scalar> {
+    let staged = inputs.iter().map(|input| Staged::new(stream.sink(), input, Access::Read));
+    let staged = staged.collect::<Result<Vec<_>>>()?;
+    let views = staged.iter().map(Staged::view).collect::<Result<Vec<_>>>()?;
+    reduce_views(stream, kind, &views.iter().collect::<Vec<_>>(), dtype)
+}
+
+#[inline(always)]
+fn reduce_views(stream: &'static Stream, kind: Kind, views: &[&View<'_>], dtype: DataType) -> Result<Scalar> {
     // A GPU writes to pinned memory, so that nobody waits for it while holding the stream's lock.
     let (stage, mut local) = (stream.device().is_gpu().then(|| Stage::take(stream, 8, 8)).transpose()?, 0u64);
     let result = Grid::packed(stage.as_ref().map_or(&raw mut local as u64, Stage::address), dtype, 1);
-    let grids: SmallVec<[_; 3]> = views.iter().map(|view| view.grid).chain([result]).collect();
-    let routine = shapes::routine(kind, Factor::Value(1.0), Factor::Value(1.0), &grids);
+    let grid = |index: usize| views.get(index).map_or(result, |view| view.grid);
+    let routine = shapes::routine_of(kind, Factor::Value(1.0), Factor::Value(1.0), grid);
     shapes::check(&routine)?;
     views
         .iter()
         .zip(shapes::roles(kind))
         .try_for_each(|(view, role)| view.buffer.check_on(stream, role.name))?;
-    let uses: SmallVec<[_; 3]> =
-        views.iter().map(View::read).chain(stage.as_ref().map(Stage::write)).collect();
+    let first = views[0].read();
+    let uses = [first, views[views.len() - 1].read(), stage.as_ref().map_or(first, Stage::write)];
+    let uses = &uses[2 - views.len()..2 + usize::from(stage.is_some())];
     // The CPU has written the local by the time that this returns.
-    submit(stream.sink(), routine, &views, &uses)?;
+    submit(stream.sink(), routine, views, uses)?;
     if stage.is_some() {
         stream.synchronize()?;
     }

@@ -21,7 +21,7 @@ const fn output(slot: usize, name: &'static str) -> Role {
     Role { slot, name, writes: true }
 }
 
-#[inline]
+#[inline(always)]
 pub fn roles(kind: Kind) -> &'static [Role] {
     use Kind::*;
     match kind {
@@ -55,8 +55,14 @@ pub fn accesses(kind: Kind, beta: Factor) -> impl Iterator<Item = Access> {
 /// The routine on the operands that its kind names.
 #[inline]
 pub fn routine(kind: Kind, alpha: Factor, beta: Factor, operands: &[Grid]) -> Routine {
-    let mut slots = [operands[operands.len() - 1]; 3];
-    roles(kind).iter().zip(operands).for_each(|(role, grid)| slots[role.slot] = *grid);
+    routine_of(kind, alpha, beta, |index| operands[index])
+}
+
+#[inline(always)]
+pub fn routine_of(kind: Kind, alpha: Factor, beta: Factor, operand: impl Fn(usize) -> Grid) -> Routine {
+    let roles = roles(kind);
+    let slot = |slot| operand(roles.iter().position(|role| role.slot == slot).unwrap_or(roles.len() - 1));
+    let slots = [slot(0), slot(1), slot(2)];
     Routine { kind, alpha, beta, a: slots[0], b: slots[1], c: slots[2] }
 }
 
@@ -67,7 +73,7 @@ pub fn operands(routine: &Routine) -> impl Iterator<Item = Grid> {
 }
 
 /// Checks the types and the shapes.
-#[inline]
+#[inline(always)]
 pub fn check(routine: &Routine) -> Result<()> {
     use Kind::*;
     let Routine { kind, a, b, c, .. } = routine;
@@ -91,7 +97,7 @@ pub fn check(routine: &Routine) -> Result<()> {
     check_shapes(routine)
 }
 
-#[inline]
+#[inline(always)]
 pub fn check_shapes(routine: &Routine) -> Result<()> {
     use Kind::*;
     let Routine { kind, a, b, c, .. } = routine;

@@ -8,10 +8,11 @@ use ferrule_core::blas::Kind::{self, *};
 use ferrule_core::blas::product::{self, Activation, Job};
 use ferrule_core::blas::{self, NONE, Shape, givens, run};
 use ferrule_core::element::{DataType, Scalar};
-use ferrule_core::kernel::Argument;
+use ferrule_core::kernel::Argument::Array;
 use ferrule_core::stream::{Sink, Stream};
 
 /// A reduction's result. An index is exact, since no array has 2^53 elements.
+#[inline(always)]
 fn number(stream: &'static Stream, kind: Kind, inputs: &[&Operand<'_>], dtype: DataType) -> Result<f64> {
     Ok(match blas::reduce(stream, kind, inputs, dtype)? {
         Scalar::Float(value) => value,
@@ -215,7 +216,7 @@ natives! {
 
     fn gemmBatched(sink: Sink<'_>, tf32: bool, alpha: f64, beta: f64, triples: KernelArguments<'_>) -> () {
         let views = triples.0.iter().filter_map(|argument| match argument {
-            Argument::Array(view, _) => Some(*view),
+            Array(view, _) => Some(*view),
             _ => None,
         });
         let views: Vec<_> = views.collect();

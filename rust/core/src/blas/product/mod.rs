@@ -48,7 +48,7 @@ fn is_real(dtype: DataType) -> bool {
 }
 
 /// `Gemm` or `Gemv` in any precision.
-#[inline]
+#[inline(always)]
 pub fn multiply(sink: Sink<'_>, kind: Kind, job: Job<'_>, operands: [&Operand<'_>; 3]) -> Result<()> {
     if is_real(operands[0].grid().dtype) && !job.tf32 && job.count == 1 {
         return super::run(sink, kind, Factors::Values(job.alpha, job.beta), &operands);
