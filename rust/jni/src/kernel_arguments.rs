@@ -41,7 +41,7 @@ impl Argument for KernelArguments<'_> {
             raw!(jni, GetLongArrayRegion, array, 0, length, words.as_mut_ptr().cast());
             words
         };
-        let (mut rest, mut held) = (&words[..], SmallVec::new());
+        let (mut rest, mut held) = (&words[..], SmallVec::with_capacity(words.len() / 8));
         while !rest.is_empty() {
             let (argument, size) = match *rest {
                 [SCALAR, dtype, bits, ..] => (HeldArgument::Scalar(data_type(dtype as i64)?, bits), 3),

@@ -10,13 +10,15 @@ use crate::stream::{Sink, Use};
 
 /// Queues the job on each `[a, b, c]`. Nothing is queued unless all are in order.
 pub fn multiply_each(sink: Sink<'_>, job: Job<'_>, triples: &[[View<'_>; 3]]) -> Result<()> {
+    let alike = are_alike(triples);
     for (index, triple) in triples.iter().enumerate() {
-        let checked = check(Kind::Gemm, &job, triple.map(|view| view.grid))
-            .and_then(|()| check_places(sink, &job, triple));
+        let checked =
+            if alike && index > 0 { Ok(()) } else { check(Kind::Gemm, &job, triple.map(|view| view.grid)) };
+        let checked = checked.and_then(|()| check_places(sink, &job, triple));
         checked.map_err(|error| crate::Error::new(error.kind(), format!("product {index}: {error}")))?;
     }
     check_apart(triples.as_flattened())?;
-    if sink.device().is_gpu() && job.alpha != 0.0 && suit_one_launch(triples) {
+    if sink.device().is_gpu() && job.alpha != 0.0 && alike && suit_one_launch(triples) {
         return submit_together(sink, &job, triples);
     }
     triples.iter().filter(|[.., c]| !c.is_empty()).try_for_each(|triple| submit(sink, &job, triple))
@@ -44,15 +46,20 @@ fn check_apart(views: &[View<'_>]) -> Result<()> {
     Ok(())
 }
 
-/// cuBLAS takes one shape for all, and assumes that addresses which it cannot see are aligned.
-fn suit_one_launch(triples: &[[View<'_>; 3]]) -> bool {
-    let [first, _, ..] = triples else { return false };
+/// Whether the products differ only in their addresses.
+fn are_alike(triples: &[[View<'_>; 3]]) -> bool {
     let alike = |(view, model): (&View<'_>, &View<'_>)| {
-        view.grid.address.is_multiple_of(16)
-            && !view.is_empty()
-            && Grid { address: model.grid.address, ..view.grid } == model.grid
+        Grid { address: model.grid.address, ..view.grid } == model.grid
     };
-    first[0].dtype() != DataType::Int8 && triples.iter().all(|triple| triple.iter().zip(first).all(alike))
+    triples.iter().all(|triple| triple.iter().zip(&triples[0]).all(alike))
+}
+
+/// cuBLAS assumes that the addresses, which it cannot see, are aligned.
+fn suit_one_launch(triples: &[[View<'_>; 3]]) -> bool {
+    let suits = |view: &View<'_>| {
+        view.grid.address.is_multiple_of(16) && !view.is_empty() && view.dtype() != DataType::Int8
+    };
+    triples.len() > 1 && triples.as_flattened().iter().all(suits)
 }
 
 fn submit_together(sink: Sink<'_>, job: &Job<'_>, triples: &[[View<'_>; 3]]) -> Result<()> {
@@ -76,8 +83,12 @@ fn submit_together(sink: Sink<'_>, job: &Job<'_>, triples: &[[View<'_>; 3]]) -> 
         epilogue: Epilogue::NONE,
         table: Some(table.buffer().address()),
     };
-    let uses = triples.iter().flat_map(|[a, b, c]| [a.read(), b.read(), c.write()]);
-    let uses: Vec<_> = uses.chain([Use::read(table.buffer())]).collect();
+    let mut uses = vec![Use::read(table.buffer())];
+    for slot in 0..3 {
+        // Neighbours are often of one array, which needs ordering only once.
+        let runs = triples.chunk_by(|one, next| crate::Arc::ptr_eq(one[slot].buffer, next[slot].buffer));
+        uses.extend(runs.map(|run| Use { buffer: run[0][slot].buffer, writes: slot == 2 }));
+    }
     // SAFETY: the table holds the addresses of checked views, which all have the operands' shapes.
     unsafe { sink.submit(&uses, &[Op::Product(Box::new(product))]) }
 }

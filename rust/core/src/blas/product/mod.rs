@@ -147,7 +147,7 @@ fn check_places(sink: Sink<'_>, job: &Job<'_>, views: &[View<'_>]) -> Result<()>
             views[index].grid.address..end(item(views[index], job.steps[index], job.count - 1)?.grid),
         )
     };
-    let (output, written) = (views[2], span(2)?);
+    let (output, written) = (views[2], if job.count > 1 { span(2)? } else { 0..0 });
     output.check_writable("the output")?;
     let apart = job.count == 1 || job.steps[2] >= (end(output.grid) - written.start) / output.dtype().size();
     ensure!(apart, Argument, "the outputs overlap one another");

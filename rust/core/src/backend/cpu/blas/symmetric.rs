@@ -59,24 +59,25 @@ pub unsafe fn symm<T: Real>(alpha: T, a: Grid, lower: bool, b: Grid, beta: T, c:
     }
 }
 
-/// One triangle of `c = alpha * sum(x y') + beta c`, over the pairs. Each thread takes a strip of equal area.
+/// One triangle of `c = alpha * sum(x y') + beta c`, over the pairs. It is cut into squares, about two for each
+/// thread, since a thin strip spends its time on packing.
 pub unsafe fn rank_update<T: Real>(alpha: T, pairs: &[(Grid, Grid)], beta: T, c: Grid, lower: bool) {
     // The sum is symmetric, so the upper triangle is the lower one of the transpose.
     let (c, order) = (if lower { c } else { c.transposed() }, c.rows);
     let threads = gemm::threads_for((c.len() / 2).saturating_mul(pairs[0].0.columns * pairs.len() as u64));
-    let edge = |strip: u64| {
-        order.min(
-            (((1.0 - (1.0 - strip as f64 / threads as f64).sqrt()) * order as f64) as u64)
-                .next_multiple_of(16),
-        )
-    };
-    let job = RankUpdate { alpha, pairs, beta, c };
-    crew::share(threads as usize, threads as usize, |strip| {
-        let (first, end) = (edge(strip as u64), edge(strip as u64 + 1));
-        // SAFETY: the strip is inside the operands, and is this thread's alone.
+    let wanted = if threads == 1 { 1 } else { 2 * (threads as f64).sqrt().ceil() as u64 };
+    let side = order.div_ceil(wanted).next_multiple_of(16);
+    let (job, across) = (RankUpdate { alpha, pairs, beta, c }, order.div_ceil(side));
+    crew::share(threads as usize, (across * (across + 1) / 2) as usize, |tile| {
+        let row = ((8 * tile as u64 + 1).isqrt() - 1) / 2;
+        let (top, left) = (side * row, side * (tile as u64 - row * (row + 1) / 2));
+        let height = side.min(order - top);
+        // SAFETY: the square is inside the operands, and is this thread's alone.
         unsafe {
-            job.triangle(first, end - first);
-            job.rectangle(end, first, beta, c.block(end, first, order - end, end - first));
+            match top == left {
+                true => job.triangle(top, height),
+                false => job.rectangle(top, left, beta, c.block(top, left, height, side)),
+            }
         }
     });
 }
