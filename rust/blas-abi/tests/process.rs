@@ -111,3 +111,32 @@ fn the_cpu_stands_in_for_a_missing_gpu_and_says_so_once() {
     let Some(stderr) = stderr_of(&settings, calls) else { return };
     assert_eq!(stderr.matches("failed on the GPU").count(), 1, "{stderr}");
 }
+
+#[test]
+fn a_product_is_right_in_an_exit_handler() {
+    extern "C" fn multiply() {
+        let (n, ones, mut c) = (300, vec![1.0; 90_000], vec![0.0; 90_000]);
+        let ones = ones.as_ptr();
+        // SAFETY: the matrices fit their vectors.
+        unsafe {
+            cblas_dgemm(ROW_MAJOR, NO_TRANS, NO_TRANS, n, n, n, 1.0, ones, n, ones, n, 0.0, c.as_mut_ptr(), n)
+        };
+        assert!(c.iter().all(|&sum| sum == 300.0));
+    }
+    let body = || {
+        unsafe extern "C" fn at_thread_exit(_: *mut libc::c_void) {
+            multiply();
+        }
+        let thread = std::thread::spawn(|| {
+            let mut key = 0;
+            // SAFETY: the key is ours, and its value is never read.
+            unsafe {
+                libc::pthread_key_create(&raw mut key, Some(at_thread_exit));
+                libc::pthread_setspecific(key, std::ptr::dangling());
+            }
+            multiply();
+        });
+        thread.join().unwrap();
+    };
+    assert_eq!(stderr_of(&[("FERRULE_BLAS_DEVICE", "cpu")], body).unwrap_or_default(), "");
+}

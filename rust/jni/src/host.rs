@@ -119,6 +119,25 @@ impl HostMemory for JavaData {
         unsafe { self.copy_after(Some(stream), Direction::Write, span, packed) }
     }
 
+    fn as_any(&self) -> Option<&dyn std::any::Any> {
+        Some(self)
+    }
+
+    fn is_same(&self, other: &dyn HostMemory) -> bool {
+        let (jni, Some(other)) = (self.caller, other.as_any().and_then(|any| any.downcast_ref::<Self>()))
+        else {
+            return false;
+        };
+        // SAFETY: this is called on the caller's thread, and both objects are `HostData`.
+        unsafe {
+            let arrays =
+                [self, other].map(|data| raw!(jni, GetObjectField, data.object, members().host_array));
+            let same = !arrays[0].is_null() && raw!(jni, IsSameObject, arrays[0], arrays[1]);
+            arrays.into_iter().for_each(|array| raw!(jni, DeleteLocalRef, array));
+            same
+        }
+    }
+
     fn address(&self) -> Option<u64> {
         // SAFETY: this is called on the caller's thread, and the field holds a direct buffer or null.
         unsafe {

@@ -49,6 +49,17 @@ impl<'a> Operand<'a> {
         }
     }
 
+    /// Whether the two are in host memory, and have an element in common.
+    pub(crate) fn overlaps_on_host(&self, other: &Self) -> bool {
+        let (Self::Host(memory, grid), Self::Host(other_memory, other_grid)) = (self, other) else {
+            return false;
+        };
+        grid.len() > 0
+            && other_grid.len() > 0
+            && memory.is_same(*other_memory)
+            && super::overlap::overlap(grid, other_grid)
+    }
+
     /// The same elements with rows and columns swapped.
     pub fn transposed(&self) -> Self {
         match self {

@@ -13,6 +13,17 @@ pub enum Factor {
     At(u64),
 }
 
+impl Factor {
+    /// As a call on inputs of this type takes it. One that is too small for FP32 is 0.
+    #[inline(always)]
+    pub(crate) fn rounded_for(self, inputs: DataType) -> Self {
+        match self {
+            Self::Value(value) if inputs != DataType::Float64 => Self::Value((value as f32).into()),
+            _ => self,
+        }
+    }
+}
+
 /// What a call computes. `c` is the output. Of a symmetric or triangular matrix only one triangle is touched.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[expect(missing_docs, reason = "the fields are described with their variants")]

@@ -72,6 +72,7 @@ fn run_staged(
     let grids: SmallVec<[_; 3]> = operands.iter().map(|operand| operand.grid()).collect();
     let beta = if let Factors::Values(_, beta) = factors { Factor::Value(beta) } else { Factor::At(0) };
     shapes::check(&shapes::routine(kind, beta, beta, &grids))?;
+    check_apart_on_host(kind, &operands.iter().chain(elements).copied().collect::<SmallVec<[_; 5]>>())?;
     let accesses = shapes::accesses(kind, beta).chain([Access::Read; 2]);
     let staged = operands
         .iter()
@@ -82,6 +83,12 @@ fn run_staged(
     let views = staged.iter().map(Staged::view).collect::<Result<SmallVec<[_; 5]>>>()?;
     run_on_copies(sink, kind, factors, &views)?;
     staged.iter().try_for_each(Staged::write_back)
+}
+
+/// Their copies on the device would not show it.
+fn check_apart_on_host(kind: Kind, operands: &[&Operand<'_>]) -> Result<()> {
+    let overlap = |one: usize, other: usize| operands[one].overlaps_on_host(operands[other]);
+    shapes::check_apart(kind, operands.len(), |index| operands[index].grid(), overlap)
 }
 
 #[inline(never)]
@@ -98,6 +105,10 @@ fn run_on_views(sink: Sink<'_>, kind: Kind, factors: Factors<'_>, views: &[&View
         Factors::Values(alpha, beta) => (Factor::Value(alpha), Factor::Value(beta)),
         Factors::Elements(..) => (Factor::At(elements[0].grid.address), Factor::At(elements[1].grid.address)),
     };
+    let name = |index| shapes::name(kind, index);
+    for (index, view) in views.iter().enumerate() {
+        view.buffer.check_on(sink.stream(), name(index))?;
+    }
     let routine = shapes::routine_of(kind, alpha, beta, |index| operands[index].grid);
     shapes::check(&routine)?;
     for element in elements {
@@ -109,28 +120,22 @@ fn run_on_views(sink: Sink<'_>, kind: Kind, factors: Factors<'_>, views: &[&View
         );
     }
 
-    let name = |index: usize| roles.get(index).map_or("a scalar", |role| role.name);
     let mut uses = [views[0].read(); 5];
     for (index, view) in views.iter().enumerate() {
-        view.buffer.check_on(sink.stream(), name(index))?;
         let writes = roles.get(index).is_some_and(|role| role.writes);
         uses[index] = Use { buffer: view.buffer, writes };
         if writes {
             view.check_writable(name(index))?;
-            let in_place = |other: usize| {
-                matches!(kind, Kind::Axpy | Kind::Copy) && other == 0 && views[0].grid == view.grid
-            };
-            let clash = (0..views.len())
-                .find(|&other| other != index && view.overlaps(views[other]) && !in_place(other));
-            if let Some(other) = clash {
-                return Err(error!(
-                    Argument,
-                    "the output {} overlaps the input {}",
-                    name(index),
-                    name(other)
-                ));
-            }
         }
+    }
+    shapes::check_apart(
+        kind,
+        views.len(),
+        |index| views[index].grid,
+        |one, other| views[one].overlaps(views[other]),
+    )?;
+    if kind == Kind::Swap && routine.b == routine.c {
+        return Ok(());
     }
     submit(sink, routine, operands, &uses[..views.len()])
 }

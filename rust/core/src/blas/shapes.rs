@@ -40,6 +40,37 @@ pub fn roles(kind: Kind) -> &'static [Role] {
     }
 }
 
+/// The name of an operand. After those of the kind come a call's scalars, or a layer's bias.
+#[inline(always)]
+pub fn name(kind: Kind, index: usize) -> &'static str {
+    roles(kind).get(index).map_or("for a scalar or a bias", |role| role.name)
+}
+
+/// Checks that no output overlaps another of the `count` operands. Some routines may have one vector as both.
+#[inline(always)]
+pub fn check_apart(
+    kind: Kind,
+    count: usize,
+    grid: impl Fn(usize) -> Grid,
+    overlap: impl Fn(usize, usize) -> bool,
+) -> Result<()> {
+    for (output, role) in roles(kind).iter().enumerate().filter(|(_, role)| role.writes) {
+        let in_place =
+            |other| matches!(kind, Kind::Axpy | Kind::Copy | Kind::Swap) && other < 2 && grid(0) == grid(1);
+        if let Some(other) =
+            (0..count).find(|&other| other != output && overlap(output, other) && !in_place(other))
+        {
+            return Err(error!(
+                Argument,
+                "the output {} overlaps the input {}",
+                role.name,
+                name(kind, other)
+            ));
+        }
+    }
+    Ok(())
+}
+
 /// What the call does to each operand.
 pub fn accesses(kind: Kind, beta: Factor) -> impl Iterator<Item = Access> {
     use Kind::*;
@@ -63,6 +94,7 @@ pub fn routine_of(kind: Kind, alpha: Factor, beta: Factor, operand: impl Fn(usiz
     let roles = roles(kind);
     let slot = |slot| operand(roles.iter().position(|role| role.slot == slot).unwrap_or(roles.len() - 1));
     let slots = [slot(0), slot(1), slot(2)];
+    let (alpha, beta) = (alpha.rounded_for(slots[0].dtype), beta.rounded_for(slots[0].dtype));
     Routine { kind, alpha, beta, a: slots[0], b: slots[1], c: slots[2] }
 }
 
@@ -87,7 +119,7 @@ pub fn check(routine: &Routine) -> Result<()> {
         result_fits,
         Argument,
         "the types do not match: {}",
-        describe(routine, |grid| format!("is {}", grid.dtype))
+        describe(routine, |_, grid| format!("is {}", grid.dtype))
     );
     ensure!(
         matches!(dtype, Float32 | Float64),
@@ -125,7 +157,7 @@ pub fn check_shapes(routine: &Routine) -> Result<()> {
         Syr2k { .. } => (size(c) == (a.rows, a.rows) && size(b) == size(a), &[a, b, c]),
         TriangularMatrix { .. } => (size(a) == (c.rows, c.rows), &[a, c]),
     };
-    ensure!(fits, Argument, "the shapes do not fit: {}", describe(routine, |grid| extents(kind, grid)));
+    ensure!(fits, Argument, "the shapes do not fit: {}", describe(routine, extents));
     let forwards =
         matrices.iter().all(|grid| grid.len() == 0 || (grid.row_stride > 0 && grid.column_stride > 0));
     ensure!(forwards, Argument, "a reversed vector cannot be used as a matrix");
@@ -145,11 +177,11 @@ fn holds(grid: &Grid, shape: &Shape) -> bool {
 }
 
 #[cold]
-fn describe(routine: &Routine, each: impl Fn(&Grid) -> String) -> String {
+fn describe(routine: &Routine, each: impl Fn(&str, &Grid) -> String) -> String {
     let named = roles(routine.kind)
         .iter()
         .zip(operands(routine))
-        .map(|(role, grid)| format!("{} {}", role.name, each(&grid)));
+        .map(|(role, grid)| format!("{} {}", role.name, each(role.name, &grid)));
     let mut parts: Vec<_> = named.collect();
     use Kind::{Multiply, Syr, Syr2, TriangularVector};
     if let Multiply { shape, .. } | TriangularVector { shape, .. } | Syr(shape) | Syr2(shape) = routine.kind {
@@ -162,13 +194,9 @@ fn describe(routine: &Routine, each: impl Fn(&Grid) -> String) -> String {
     parts.join(", ")
 }
 
-fn extents(kind: &Kind, grid: &Grid) -> String {
-    use Kind::{Gemm, Symm, Syr2k, Syrk, TriangularMatrix};
-    match kind {
-        Gemm | Symm { .. } | Syrk { .. } | Syr2k { .. } | TriangularMatrix { .. } => {
-            format!("is {}x{}", grid.rows, grid.columns)
-        }
-        _ if grid.columns == 1 => format!("has {} elements", grid.rows),
-        _ => format!("is {}x{}", grid.rows, grid.columns),
+fn extents(name: &str, grid: &Grid) -> String {
+    match name {
+        "a" | "b" | "c" => format!("is {}x{}", grid.rows, grid.columns),
+        _ => format!("has {} elements", grid.rows),
     }
 }

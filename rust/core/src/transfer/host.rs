@@ -65,6 +65,16 @@ pub trait HostMemory: Sync {
     /// The size.
     fn bytes(&self) -> u64;
 
+    /// This, for the `is_same` of its own kind.
+    fn as_any(&self) -> Option<&dyn std::any::Any> {
+        None
+    }
+
+    /// Whether the two are known to be the same memory. It is called on the caller's thread.
+    fn is_same(&self, _other: &dyn HostMemory) -> bool {
+        false
+    }
+
     /// Copies between `span`, which is inside this memory and made of whole elements, and packed bytes.
     ///
     /// # Safety

@@ -18,7 +18,7 @@ pub fn multiply_each(sink: Sink<'_>, job: Job<'_>, triples: &[[View<'_>; 3]]) ->
         checked.map_err(|error| crate::Error::new(error.kind(), format!("product {index}: {error}")))?;
     }
     check_apart(triples.as_flattened())?;
-    if sink.device().is_gpu() && job.alpha != 0.0 && alike && suit_one_launch(triples) {
+    if sink.device().is_gpu() && alike && suit_one_launch(triples) && job.reads(triples[0][0]) {
         return submit_together(sink, &job, triples);
     }
     triples.iter().filter(|[.., c]| !c.is_empty()).try_for_each(|triple| submit(sink, &job, triple))

@@ -37,6 +37,10 @@ impl Job<'_> {
         Self { alpha, beta, tf32, count: 1, steps: [0; 3], bias: None, activation: Activation::None }
     }
 
+    fn reads(&self, input: View<'_>) -> bool {
+        !input.is_empty() && Factor::Value(self.alpha).rounded_for(input.dtype()) != Factor::Value(0.0)
+    }
+
     /// So many products, each with its operands so many elements after the last one's.
     pub fn batched(self, count: u64, steps: [u64; 3]) -> Self {
         Self { count, steps: if count > 1 { steps } else { [0; 3] }, ..self }
@@ -98,7 +102,7 @@ fn check(kind: Kind, job: &Job<'_>, grids: [Grid; 3]) -> Result<()> {
     let simple = [alpha, beta].iter().all(|&factor| factor == 0.0 || factor == 1.0);
     ensure!(a != Int8 || simple, Argument, "for INT8, alpha and beta must be 0 or 1, not {alpha} and {beta}");
     shapes::check_shapes(&shapes::routine(kind, Factor::Value(alpha), Factor::Value(beta), &grids))?;
-    let forwards = grids.iter().all(|grid| grid.row_stride > 0);
+    let forwards = grids.iter().all(|grid| grid.row_stride > 0 || grid.len() == 0);
     ensure!(forwards, Unsupported, "in mixed precision, a vector cannot be reversed");
     Ok(())
 }
@@ -107,6 +111,7 @@ fn check(kind: Kind, job: &Job<'_>, grids: [Grid; 3]) -> Result<()> {
 fn stage(sink: Sink<'_>, kind: Kind, job: Job<'_>, operands: [&Operand<'_>; 3]) -> Result<()> {
     let (grids, beta) = (operands.map(Operand::grid), Factor::Value(job.beta));
     check(kind, &job, grids)?;
+    super::check_apart_on_host(kind, &operands.into_iter().chain(job.bias).collect::<SmallVec<[_; 4]>>())?;
     let accesses = shapes::accesses(kind, beta).chain([Access::Read]);
     let staged = operands
         .into_iter()
@@ -205,7 +210,7 @@ struct Call<'a> {
 
 impl Call<'_> {
     fn is_by_lt(&self, a: View<'_>) -> bool {
-        self.sink.device().is_gpu() && self.job.alpha != 0.0 && !a.is_empty()
+        self.sink.device().is_gpu() && self.job.reads(a)
     }
 
     /// More than one product at once is only for cuBLASLt.

@@ -44,6 +44,13 @@ fn tile_shape(rows: u64, columns: u64, threads: u64, kernel_height: u64) -> (u64
 }
 
 pub unsafe fn on_this_thread<T: Real>(alpha: T, a: Grid, b: Grid, beta: T, c: Grid) {
+    thread_local!(static SENTINEL: Vec<u8> = const { Vec::new() });
+    // The crate packs into thread-local memory, which an exit handler that calls the C interface no longer has.
+    if SENTINEL.try_with(|_| ()).is_err() {
+        // SAFETY: the caller's promise, and the scope waits for the thread.
+        let work = || unsafe { on_this_thread(alpha, a, b, beta, c) };
+        return std::thread::scope(|scope| drop(scope.spawn(work)));
+    }
     // SAFETY: the caller's promise. The crate's "alpha" scales the output and its "beta" the product.
     unsafe {
         gemm::gemm(

@@ -378,6 +378,7 @@ public final class CudaBlas {
       MatrixView b,
       double beta,
       MatrixView c) {
+    checkOnRight("symm", side, a, b, c);
     Native.symm(
         stream.openId(),
         isLower(triangle) == isLeft(side),
@@ -402,6 +403,7 @@ public final class CudaBlas {
   /** Sets {@code b = alpha * a * b}, or {@code alpha * b * a}, for a triangular {@code a}. */
   public void trmm(
       Side side, Triangle triangle, Diagonal diagonal, double alpha, MatrixView a, MatrixView b) {
+    checkOnRight("trmm", side, a, b, b);
     Native.trmm(
         stream.openId(),
         isLower(triangle) == isLeft(side),
@@ -417,6 +419,7 @@ public final class CudaBlas {
    */
   public void trsm(
       Side side, Triangle triangle, Diagonal diagonal, double alpha, MatrixView a, MatrixView b) {
+    checkOnRight("trsm", side, a, b, b);
     Native.trsm(
         stream.openId(),
         isLower(triangle) == isLeft(side),
@@ -510,6 +513,25 @@ public final class CudaBlas {
           bias.open(),
           activation.code(),
           output.open());
+    }
+  }
+
+  /** The native library sees only the transposes, and would name their shapes. */
+  private static void checkOnRight(String name, Side side, View a, View b, View output) {
+    boolean fits =
+        a.rows == b.columns
+            && a.columns == b.columns
+            && output.rows == b.rows
+            && output.columns == b.columns;
+    if (!isLeft(side) && !fits) {
+      throw new IllegalArgumentException(
+          name
+              + ": the shapes do not fit: a is "
+              + a
+              + ", b is "
+              + b
+              + ", the output is "
+              + output);
     }
   }
 

@@ -30,6 +30,37 @@ class BlasOperandsTest extends DeviceFixture {
   }
 
   @Test
+  void heapViewsMayOverlapOnlyAsDeviceViewsMay() {
+    float[] values = {1, 2, 3, 4};
+    VectorView x = VectorView.ofHeap(values);
+    MatrixView m = MatrixView.ofHeap(values, 2, 2, ROW_MAJOR);
+    var bad = IllegalArgumentException.class;
+    assertRefused(
+        bad, () -> blas.swap(x.slice(0, 3), VectorView.ofHeap(values).slice(1, 3)), "overlaps");
+    assertRefused(bad, () -> blas.linear(m, m, null, Activation.NONE, m), "overlaps");
+    blas.swap(m.row(0), m.row(0));
+    blas.swap(m.column(0), m.column(1));
+    blas.axpy(1, x, x);
+    assertArrayEquals(new float[] {4, 2, 8, 6}, values);
+  }
+
+  @Test
+  void aScalarThatRoundsToZeroIsZero() {
+    float[] y = {1};
+    blas.axpy(1e-60, VectorView.ofHeap(new float[] {Float.NaN}), VectorView.ofHeap(y));
+    assertEquals(1, y[0]);
+  }
+
+  @Test
+  void aLayerWithNoInputsIsItsBias() {
+    MatrixView none = scope.zeros(FLOAT32, 0).matrix(2, 0);
+    CudaArray output = scope.zeros(FLOAT32, 4);
+    blas.linear(
+        none, none, VectorView.ofHeap(new float[] {5, -6}), Activation.RELU, output.matrix(2, 2));
+    assertArrayEquals(new float[] {5, 0, 5, 0}, output.toFloatArray());
+  }
+
+  @Test
   void aHeapViewCannotBeRecorded() {
     VectorView x = VectorView.ofHeap(new double[3]);
     assertRefused(
@@ -119,6 +150,9 @@ class BlasOperandsTest extends DeviceFixture {
         "tbsv",
         "both sides");
     assertRefused(bad, () -> blas.trsv(Triangle.LOWER, Diagonal.UNIT, storage, x), "4x3");
+    MatrixView square = scope.zeros(FLOAT32, 16).matrix(4, 4);
+    assertRefused(
+        bad, () -> blas.trsm(Side.RIGHT, Triangle.LOWER, Diagonal.UNIT, 1, square, storage), "4x3");
     assertRefused(bad, () -> blas.scal(storage.row(0), x), "one element", "not 3");
     assertRefused(bad, () -> blas.scal(x.slice(0, 1), x), "overlaps");
     assertRefused(bad, () -> blas.iamax(x, storage.row(0).slice(0, 1)), "result is FLOAT32");
