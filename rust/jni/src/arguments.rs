@@ -1,8 +1,9 @@
 //! What an entry point can take, and how each comes from Java.
 
 use crate::host::JavaData;
-use crate::java::{Global, Jni, members, raw};
-use ferrule_core::Result;
+use crate::java::{Global, Jni, Members, members, raw};
+use ferrule_core::{Error, Result};
+use ferrule_core::blas::Shape;
 use ferrule_core::array::{Operand, Slice, View};
 use ferrule_core::blas::product::Activation::{self, Gelu, GeluTanh, Relu};
 use ferrule_core::device::Device;
@@ -14,7 +15,7 @@ use ferrule_core::memory::{Deleter, Space};
 use ferrule_core::runtime::Runtime;
 use ferrule_core::stream::{Event, Sink, Stream};
 use jni::objects::{JByteArray, JObjectArray, JString};
-use jni::sys::jobject;
+use jni::sys::{jfieldID, jobject};
 
 /// An argument is made in two steps, so that it can borrow from something that lasts for the call.
 pub trait Argument {
@@ -56,7 +57,11 @@ macro_rules! primitives {
 /// Any 64 bits: a handle or an address.
 pub struct Bits(pub u64);
 
+/// The shape of a `PackedView`: its order, then a bit for the lower triangle and one for row-major.
+pub struct Packed(pub Shape);
+
 primitives! {
+    Packed = "J", |code: i64| Ok(Packed(Shape::packed(count(code >> 2)?, code & 2 != 0, code & 1 != 0)));
     bool = "Z", |value: u8| Ok(value != 0);
     i8 = "B", |value: i8| Ok(value);
     i64 = "J", |value: i64| Ok(value);
@@ -70,9 +75,13 @@ primitives! {
     &'static Device = "I", |index: i32| usize::try_from(index).map_or_else(|_| Ok(Runtime::get().cpu()), |index| Runtime::get().gpu(index));
 }
 
-#[inline]
+#[inline(always)]
 pub fn count(value: i64) -> Result<u64> {
-    value.try_into().map_err(|_| error!(Argument, "a size cannot be negative, but is {value}"))
+    #[cold]
+    fn negative(value: i64) -> Error {
+        error!(Argument, "a size cannot be negative, but is {value}")
+    }
+    if value < 0 { Err(negative(value)) } else { Ok(value as u64) }
 }
 
 #[inline]
@@ -137,8 +146,17 @@ pub fn not_null(object: jobject) -> Result<jobject> {
 #[inline(always)]
 unsafe fn view_fields(jni: Jni, view: jobject) -> Result<[i64; 6]> {
     let view = not_null(view)?;
+    let Members { view: [handle, rest @ ..], view_brief, .. } = members();
     // SAFETY: the object is a `View`, and these are its fields.
-    Ok(members().view.map(|field| unsafe { raw!(jni, GetLongField, view, field) }))
+    let read = |field: &jfieldID| unsafe { raw!(jni, GetLongField, view, *field) };
+    // Each read is a call into the JVM, so a small view has its five numbers in one field too.
+    let (handle, brief) = (read(handle), read(view_brief));
+    Ok(if brief >= 0 {
+        let part = |index: u32| brief >> (11 * index) & 0x7ff;
+        [handle, brief >> 44, part(3), part(2), part(1), part(0)]
+    } else {
+        [handle, read(&rest[0]), read(&rest[1]), read(&rest[2]), read(&rest[3]), read(&rest[4])]
+    })
 }
 
 impl Argument for View<'_> {
@@ -155,57 +173,58 @@ impl Argument for View<'_> {
     }
 
     #[inline(always)]
-    fn lend(
-        (held, [_, offset, rows, row_stride, columns, column_stride]): &Self::Held,
-    ) -> Result<Self::Lent<'_>> {
-        View::new(
-            held.buffer()?,
-            count(*offset)?,
-            (count(*rows)?, *row_stride),
-            (count(*columns)?, *column_stride),
-        )
+    fn lend((held, fields): &Self::Held) -> Result<Self::Lent<'_>> {
+        let (offset, rows, columns) = geometry(*fields)?;
+        View::new(held.buffer()?, offset, rows, columns)
     }
 }
 
-pub enum HeldOperand {
-    Device((Held, [i64; 6])),
-    Heap(JavaData, [i64; 6]),
+/// A count and a stride.
+type Extent = (u64, i64);
+
+/// The offset, the rows and the columns.
+#[inline(always)]
+fn geometry([_, offset, rows, row_stride, columns, column_stride]: [i64; 6]) -> Result<(u64, Extent, Extent)> {
+    Ok((count(offset)?, (count(rows)?, row_stride), (count(columns)?, column_stride)))
+}
+
+/// What an operand's elements are in. The heap's is boxed, so that the rest of an operand can stay in registers.
+pub enum Source {
+    Device(Held),
+    Heap(Box<JavaData>),
 }
 
 /// A view whose handle is 0 is of a heap array.
 impl Argument for Operand<'_> {
     const SIGNATURE: &'static str = View::SIGNATURE;
     type Raw = jobject;
-    type Held = HeldOperand;
+    type Held = (Source, [i64; 6]);
     type Lent<'call> = Operand<'call>;
 
     #[inline(always)]
-    unsafe fn hold(jni: Jni, view: jobject) -> Result<HeldOperand> {
-        // SAFETY: the caller's promise, and the field is a `HostData`.
+    unsafe fn hold(jni: Jni, view: jobject) -> Result<Self::Held> {
+        #[inline(never)]
+        unsafe fn heap(jni: Jni, view: jobject) -> Result<Box<JavaData>> {
+            // SAFETY: the object is a `View`, and the field is a `HostData`.
+            unsafe { <&JavaData>::hold(jni, raw!(jni, GetObjectField, view, members().view_heap)) }.map(Box::new)
+        }
+        // SAFETY: the caller's promise.
         unsafe {
             let fields = view_fields(jni, view)?;
-            Ok(match fields[0] {
-                0 => HeldOperand::Heap(
-                    <&JavaData>::hold(jni, raw!(jni, GetObjectField, view, members().view_heap))?,
-                    fields,
-                ),
-                handle => HeldOperand::Device((handle::hold(handle as u64, "array")?, fields)),
-            })
+            let source = match fields[0] {
+                0 => Source::Heap(heap(jni, view)?),
+                handle => Source::Device(handle::hold(handle as u64, "array")?),
+            };
+            Ok((source, fields))
         }
     }
 
     #[inline(always)]
-    fn lend(held: &HeldOperand) -> Result<Operand<'_>> {
-        match held {
-            HeldOperand::Device(view) => View::lend(view).map(Operand::Device),
-            HeldOperand::Heap(data, [_, offset, rows, row_stride, columns, column_stride]) => {
-                Operand::on_host(
-                    data,
-                    count(*offset)?,
-                    (count(*rows)?, *row_stride),
-                    (count(*columns)?, *column_stride),
-                )
-            }
+    fn lend((source, fields): &Self::Held) -> Result<Operand<'_>> {
+        let (offset, rows, columns) = geometry(*fields)?;
+        match source {
+            Source::Device(held) => Ok(Operand::Device(View::new(held.buffer()?, offset, rows, columns)?)),
+            Source::Heap(data) => Operand::on_host(&**data, offset, rows, columns),
         }
     }
 }
@@ -225,6 +244,32 @@ impl Argument for Slice<'_> {
     #[inline]
     fn lend(held: &Self::Held) -> Result<Self::Lent<'_>> {
         Slice::packed(View::lend(held)?).ok_or_else(|| error!(Argument, "the view has gaps"))
+    }
+}
+
+/// The shape of a `BandView`.
+pub struct Band(pub Shape);
+
+impl Argument for Band {
+    const SIGNATURE: &'static str = "Ldev/ferrule/BandView;";
+    type Raw = jobject;
+    type Held = Shape;
+    type Lent<'call> = Self;
+
+    #[inline]
+    unsafe fn hold(jni: Jni, band: jobject) -> Result<Shape> {
+        let (band, [rows, columns, below, above, row_major]) = (not_null(band)?, members().band);
+        // SAFETY: the object is a `BandView`, and these are its fields.
+        unsafe {
+            let read = |field| count(raw!(jni, GetLongField, band, field));
+            let row_major = raw!(jni, GetBooleanField, band, row_major);
+            Ok(Shape::band(read(rows)?, read(columns)?, read(below)?, read(above)?, row_major))
+        }
+    }
+
+    #[inline]
+    fn lend(shape: &Shape) -> Result<Self> {
+        Ok(Self(*shape))
     }
 }
 

@@ -30,7 +30,10 @@ pub struct Members {
     vm: *mut sys::JavaVM,
     /// Of `View`: handle, offset, rows, row stride, columns and column stride.
     pub view: [jfieldID; 6],
+    pub view_brief: jfieldID,
     pub view_heap: jfieldID,
+    /// Of `BandView`: rows, columns, the diagonals below and above, and whether it is row-major.
+    pub band: [jfieldID; 5],
     /// Of `HostData`: its element type, its size in bytes, and the offset of its data in `host_array`.
     pub host: [jfieldID; 3],
     /// The handle of a `CudaResource`.
@@ -75,6 +78,8 @@ pub unsafe fn load(vm: *mut sys::JavaVM, natives: Vec<Native>) -> Result<()> {
         let (view, host) = (class(c"dev/ferrule/View")?, class(c"dev/ferrule/HostData")?);
         let of_view = |name| field(view, name, c"J");
         let of_host = |name| field(host, name, c"J");
+        let band = class(c"dev/ferrule/BandView")?;
+        let of_band = |name| field(band, name, c"J");
         let members = Members {
             vm,
             view: [
@@ -85,6 +90,8 @@ pub unsafe fn load(vm: *mut sys::JavaVM, natives: Vec<Native>) -> Result<()> {
                 of_view(c"columns")?,
                 of_view(c"columnStride")?,
             ],
+            view_brief: of_view(c"brief")?,
+            band: [of_band(c"rows")?, of_band(c"columns")?, of_band(c"below")?, of_band(c"above")?, field(band, c"rowMajor", c"Z")?],
             view_heap: field(view, c"heap", c"Ldev/ferrule/HostData;")?,
             host: [of_host(c"element")?, of_host(c"bytes")?, of_host(c"arrayOffset")?],
             resource: field(class(c"dev/ferrule/CudaResource")?, c"handle", c"J")?,

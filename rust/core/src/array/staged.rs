@@ -9,6 +9,7 @@ use crate::transfer::{self, Direction, HostMemory, Span};
 use crate::{Arc, Result};
 
 /// A view of a buffer, or of host memory.
+#[derive(Clone, Copy)]
 pub enum Operand<'a> {
     /// On a device.
     Device(View<'a>),
@@ -29,6 +30,7 @@ pub enum Access {
 
 impl<'a> Operand<'a> {
     /// A view of host memory, given as for [`View::new`].
+    #[inline(always)]
     pub fn on_host(
         memory: &'a dyn HostMemory,
         offset: u64,

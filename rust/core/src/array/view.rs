@@ -6,7 +6,7 @@ use crate::device::Device;
 use crate::element::DataType;
 use crate::memory::Buffer;
 use crate::stream::Use;
-use crate::{Arc, Result};
+use crate::{Arc, Error, Result};
 use std::fmt;
 
 /// A matrix of a buffer's elements. A vector is a matrix of one column.
@@ -21,7 +21,7 @@ pub struct View<'a> {
 pub struct Slice<'a>(View<'a>);
 
 /// The grid of a view of `length` elements at `base`, if it is inside them.
-#[inline]
+#[inline(always)]
 pub(super) fn grid_within(
     base: u64,
     dtype: DataType,
@@ -30,17 +30,15 @@ pub(super) fn grid_within(
     rows: (u64, i64),
     columns: (u64, i64),
 ) -> Result<Grid> {
-    let reach = |(count, stride): (u64, i64)| (i128::from(count) - 1).saturating_mul(i128::from(stride));
-    let (down, across, first) = (reach(rows), reach(columns), i128::from(offset));
-    let low = first.saturating_add(down.min(0)).saturating_add(across.min(0));
-    let high = first.saturating_add(down.max(0)).saturating_add(across.max(0));
+    // A reach that saturates is outside any array.
+    let reach = |(count, stride): (u64, i64)| count.wrapping_sub(1).saturating_mul(stride.unsigned_abs());
+    let (down, across) = (reach(rows), reach(columns));
+    let all = down.saturating_add(across);
+    let behind = if rows.1 < 0 { down } else { 0 }.saturating_add(if columns.1 < 0 { across } else { 0 });
     let count = rows.0.saturating_mul(columns.0);
-    let inside = count == 0 || (count <= length && low >= 0 && high < i128::from(length));
-    ensure!(
-        inside,
-        Bounds,
-        "a view of {count} elements from {low} to {high} is outside an array of {length}"
-    );
+    if count != 0 && (count > length || behind > offset || (offset - behind).saturating_add(all) >= length) {
+        return Err(outside(length, offset, rows, columns));
+    }
     let address = base + if count == 0 { 0 } else { offset * dtype.size() };
     // A stride that is never taken may be anything, so it is made harmless.
     let stride = |(count, stride): (u64, i64)| if count > 1 { stride } else { 1 };
@@ -48,9 +46,19 @@ pub(super) fn grid_within(
     Ok(Grid { address, dtype, rows: rows.0, columns: columns.0, row_stride, column_stride })
 }
 
+#[cold]
+fn outside(length: u64, offset: u64, rows: (u64, i64), columns: (u64, i64)) -> Error {
+    let reach = |(count, stride): (u64, i64)| (i128::from(count) - 1).saturating_mul(i128::from(stride));
+    let (down, across, first) = (reach(rows), reach(columns), i128::from(offset));
+    let low = first.saturating_add(down.min(0)).saturating_add(across.min(0));
+    let high = first.saturating_add(down.max(0)).saturating_add(across.max(0));
+    let count = rows.0.saturating_mul(columns.0);
+    error!(Bounds, "a view of {count} elements from {low} to {high} is outside an array of {length}")
+}
+
 impl<'a> View<'a> {
     /// The view whose first element is at `offset`, with a `(count, stride)` for its rows and for its columns.
-    #[inline]
+    #[inline(always)]
     pub fn new(buffer: &'a Arc<Buffer>, offset: u64, rows: (u64, i64), columns: (u64, i64)) -> Result<Self> {
         Ok(Self {
             buffer,
@@ -83,17 +91,18 @@ impl<'a> View<'a> {
         Use::write(self.buffer)
     }
 
+    #[inline(always)]
     pub(crate) fn check_writable(&self, name: &str) -> Result<()> {
         ensure!(!self.buffer.is_read_only(), Unsupported, "{name} is read-only");
         Ok(())
     }
 
     /// Whether the two have a byte in common.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn overlaps(&self, other: &View<'_>) -> bool {
         let below = |low: &Buffer, high: &Buffer| low.address() + low.bytes() <= high.address();
         let apart = below(self.buffer, other.buffer) || below(other.buffer, self.buffer);
-        !apart && !self.is_empty() && !other.is_empty() && overlap::overlap(&self.grid, &other.grid)
+        !apart && !self.is_empty() && !other.is_empty() && overlap::overlap(&{ self.grid }, &{ other.grid })
     }
 }
 

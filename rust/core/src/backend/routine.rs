@@ -161,13 +161,30 @@ impl Routine {
         self.a.dtype
     }
 
+    /// Whether the scalars are known and none of the special cases of [`settle`](Self::settle) applies.
+    #[inline(always)]
+    pub(crate) fn is_settled(&self) -> bool {
+        matches!(self.alpha, Factor::Value(_)) && !self.vanishes() && self.c.len() != 0 && !self.must_flip()
+    }
+
+    #[inline(always)]
+    fn vanishes(&self) -> bool {
+        self.alpha == Factor::Value(0.0) || self.a.len() == 0 || self.b.len() == 0
+    }
+
+    /// The transposed product is the same work, so the backends need only one layout of the output.
+    #[inline(always)]
+    fn must_flip(&self) -> bool {
+        let Self { kind, c, .. } = self;
+        matches!(kind, Kind::Gemm) && (c.row_stride != 1 || (c.rows == 1 && c.column_stride == 1))
+    }
+
     /// What is left to do after the reference's special cases: with an `alpha` of 0 the inputs are not read, and
     /// with a `beta` of 0 the output is not. A backend gets no empty operand, but for the inputs of a rank update.
     #[inline(always)]
     pub(crate) fn settle(self) -> Option<Op> {
         use Kind::*;
-        let Self { kind, alpha, beta, a, b, c } = self;
-        let vanishes = alpha == Factor::Value(0.0) || a.len() == 0 || b.len() == 0;
+        let (Self { kind, beta, a, b, c, .. }, vanishes) = (self, self.vanishes());
         let output = if c.runs_down() { c } else { c.transposed() };
         let fill = |bits| Some(Op::Fill { to: output, bits });
         match kind {
@@ -194,8 +211,7 @@ impl Routine {
                     })),
                 }
             }
-            // The transposed product is the same work, so the backends need only one layout of the output.
-            Gemm if c.row_stride != 1 || (c.rows == 1 && c.column_stride == 1) => {
+            _ if self.must_flip() => {
                 Some(Op::Blas(Self { a: b.transposed(), b: a.transposed(), c: c.transposed(), ..self }))
             }
             _ => Some(Op::Blas(self)),

@@ -10,6 +10,7 @@ mod shapes;
 
 use crate::Result;
 use crate::array::{Access, Operand, Staged, View};
+use crate::backend::cpu;
 pub use crate::backend::{Factor, Grid, Kind, Routine, Shape};
 use crate::element::{DataType, Scalar};
 use crate::stream::{Sink, Stream, Use};
@@ -35,50 +36,78 @@ pub const NONE: Factors<'static> = Factors::Values(1.0, 1.0);
 
 /// Queues a routine. `operands` are those of `a`, `b` and `c` that its kind names, in that order. If any is in
 /// host memory, the call waits and writes the results back.
+///
+/// A small call's time would go mostly into moving its operands about. So this path is inlined into each entry point,
+/// which knows its kind, and whatever is not inlined gets copies: a value whose address is taken must be in memory.
 #[inline(always)]
-pub fn run(sink: Sink<'_>, kind: Kind, factors: Factors<'_>, operands: &[&Operand<'_>]) -> Result<()> {
-    let elements = match factors {
-        Factors::Values(..) => &[][..],
-        Factors::Elements(alpha, beta) => &[alpha, beta],
-    };
-    match on_device(operands.iter().chain(elements)) {
-        Some(views) => run_on_views(sink, kind, factors, &views[..operands.len() + elements.len()]),
-        None => run_staged(sink, kind, factors, operands, elements),
-    }
-}
-
-/// The operands' views and then padding, unless one is on the host. A small call's time goes mostly into moving
-/// such values about, so they are borrowed, and the path is inlined into each entry point, which knows its kind.
-#[inline(always)]
-fn on_device<'a>(operands: impl Iterator<Item = &'a &'a Operand<'a>>) -> Option<[&'a View<'a>; 5]> {
-    let mut views =
-        operands.map(|operand| if let Operand::Device(view) = operand { Some(view) } else { None });
-    let mut all = [views.next()??; 5];
-    for (slot, view) in all[1..].iter_mut().zip(views) {
-        *slot = view?;
-    }
-    Some(all)
-}
-
-#[inline(never)]
-fn run_staged(
+pub fn run<const N: usize>(
     sink: Sink<'_>,
     kind: Kind,
     factors: Factors<'_>,
-    operands: &[&Operand<'_>],
-    elements: &[&Operand<'_>],
+    operands: &[&Operand<'_>; N],
 ) -> Result<()> {
+    match (factors, on_device(operands)) {
+        (Factors::Values(alpha, beta), Some(views)) => {
+            run_on_views(sink, kind, [alpha, beta].map(Factor::Value), views, None)
+        }
+        (Factors::Elements(Operand::Device(alpha), Operand::Device(beta)), Some(views)) => {
+            run_by_elements(sink, kind, views, [*alpha, *beta])
+        }
+        _ => run_staged(sink, kind, factors, &copies(operands)[..N]),
+    }
+}
+
+/// As [`run`], for `Symm` or `TriangularMatrix` with `a` on the right: the transpose of a product on the left.
+pub fn run_on_right<const N: usize>(
+    sink: Sink<'_>,
+    mut kind: Kind,
+    factors: Factors<'_>,
+    operands: &[&Operand<'_>; N],
+) -> Result<()> {
+    if let Kind::Symm { lower } | Kind::TriangularMatrix { lower, .. } = &mut kind {
+        *lower = !*lower;
+    }
+    let (transposed, one) = (operands.map(Operand::transposed), Factor::Value(1.0));
+    let routine = |grids: [Grid; N]| shapes::routine(kind, one, one, &grids);
+    if !shapes::fit(&routine(transposed.map(|operand| operand.grid()))) {
+        return Err(shapes::misfit(routine(operands.map(Operand::grid))));
+    }
+    run(sink, kind, factors, &transposed.each_ref())
+}
+
+/// The operands, with the last repeated to make three.
+#[inline(always)]
+fn copies<'a, const N: usize>(operands: &[&Operand<'a>; N]) -> [Operand<'a>; 3] {
+    [*operands[0], *operands[1.min(N - 1)], *operands[N - 1]]
+}
+
+/// The views of the [`copies`], unless one is on the host.
+#[inline(always)]
+fn on_device<'a, const N: usize>(operands: &[&Operand<'a>; N]) -> Option<[View<'a>; 3]> {
+    match copies(operands) {
+        [Operand::Device(a), Operand::Device(b), Operand::Device(c)] => Some([a, b, c]),
+        _ => None,
+    }
+}
+
+/// The first `count` views, with the last repeated to make three.
+fn padded<'a>(views: &[View<'a>], count: usize) -> [View<'a>; 3] {
+    std::array::from_fn(|index| views[index.min(count - 1)])
+}
+
+#[inline(never)]
+fn run_staged(sink: Sink<'_>, kind: Kind, factors: Factors<'_>, operands: &[Operand<'_>]) -> Result<()> {
+    let mut all: SmallVec<[_; 5]> = operands.iter().collect();
+    if let Factors::Elements(alpha, beta) = factors {
+        all.extend([alpha, beta]);
+    }
     // Nothing is copied for a call that is going to be refused.
     let grids: SmallVec<[_; 3]> = operands.iter().map(|operand| operand.grid()).collect();
     let beta = if let Factors::Values(_, beta) = factors { Factor::Value(beta) } else { Factor::At(0) };
     shapes::check(&shapes::routine(kind, beta, beta, &grids))?;
-    check_apart_on_host(kind, &operands.iter().chain(elements).copied().collect::<SmallVec<[_; 5]>>())?;
+    check_apart_on_host(kind, &all)?;
     let accesses = shapes::accesses(kind, beta).chain([Access::Read; 2]);
-    let staged = operands
-        .iter()
-        .chain(elements)
-        .zip(accesses)
-        .map(|(operand, access)| Staged::new(sink, operand, access));
+    let staged = all.iter().zip(accesses).map(|(operand, access)| Staged::new(sink, operand, access));
     let staged = staged.collect::<Result<SmallVec<[_; 5]>>>()?;
     let views = staged.iter().map(Staged::view).collect::<Result<SmallVec<[_; 5]>>>()?;
     run_on_copies(sink, kind, factors, &views)?;
@@ -87,31 +116,64 @@ fn run_staged(
 
 /// Their copies on the device would not show it.
 fn check_apart_on_host(kind: Kind, operands: &[&Operand<'_>]) -> Result<()> {
-    let overlap = |one: usize, other: usize| operands[one].overlaps_on_host(operands[other]);
-    shapes::check_apart(kind, operands.len(), |index| operands[index].grid(), overlap)
-}
-
-#[inline(never)]
-fn run_on_copies(sink: Sink<'_>, kind: Kind, factors: Factors<'_>, views: &[View<'_>]) -> Result<()> {
-    run_on_views(sink, kind, factors, &views.iter().collect::<SmallVec<[_; 5]>>())
+    for (output, other) in (0..operands.len()).flat_map(|one| (0..operands.len()).map(move |other| (one, other))) {
+        let (written, read) = (operands[output], operands[other]);
+        shapes::check_apart(kind, (output, written.grid()), (other, read.grid()), || written.overlaps_on_host(read))?;
+    }
+    Ok(())
 }
 
 /// The views are the operands, and then the factors' elements if there are any.
-#[inline(always)]
-fn run_on_views(sink: Sink<'_>, kind: Kind, factors: Factors<'_>, views: &[&View<'_>]) -> Result<()> {
-    let roles = shapes::roles(kind);
-    let (operands, elements) = views.split_at(roles.len());
-    let (alpha, beta) = match factors {
-        Factors::Values(alpha, beta) => (Factor::Value(alpha), Factor::Value(beta)),
-        Factors::Elements(..) => (Factor::At(elements[0].grid.address), Factor::At(elements[1].grid.address)),
-    };
-    let name = |index| shapes::name(kind, index);
-    for (index, view) in views.iter().enumerate() {
-        view.buffer.check_on(sink.stream(), name(index))?;
+#[inline(never)]
+fn run_on_copies(sink: Sink<'_>, kind: Kind, factors: Factors<'_>, views: &[View<'_>]) -> Result<()> {
+    let count = shapes::roles(kind).len();
+    match factors {
+        Factors::Values(alpha, beta) => {
+            run_on_views(sink, kind, [alpha, beta].map(Factor::Value), padded(views, count), None)
+        }
+        Factors::Elements(..) => {
+            run_by_elements(sink, kind, padded(views, count), [views[count], views[count + 1]])
+        }
     }
-    let routine = shapes::routine_of(kind, alpha, beta, |index| operands[index].grid);
+}
+
+#[inline(never)]
+fn run_by_elements(sink: Sink<'_>, kind: Kind, views: [View<'_>; 3], elements: [View<'_>; 2]) -> Result<()> {
+    run_on_views(sink, kind, elements.map(|element| Factor::At(element.grid.address)), views, Some(elements))
+}
+
+/// Runs `$body` for each of the views that are there, with its index. A loop would keep them in memory.
+macro_rules! for_each_view {
+    (($index:ident, $view:ident) in ($views:ident, $count:ident, $elements:ident) $body:block) => {
+        for_each_view!(@($index, $view) $body, true => (0, $views[0]), $count > 1 => (1, $views[1]), $count > 2 => (2, $views[2]));
+        if let Some([alpha, beta]) = $elements {
+            for_each_view!(@($index, $view) $body, true => ($count, alpha), true => ($count + 1, beta));
+        }
+    };
+    (@$names:tt $body:block, $($present:expr => $values:expr),*) => {$(
+        if $present {
+            let $names = $values;
+            $body
+        }
+    )*};
+}
+
+/// The views are [`padded`]. `elements` hold the factors, if those are not values.
+#[inline(always)]
+fn run_on_views(
+    sink: Sink<'_>,
+    kind: Kind,
+    [alpha, beta]: [Factor; 2],
+    views: [View<'_>; 3],
+    elements: Option<[View<'_>; 2]>,
+) -> Result<()> {
+    let count = shapes::roles(kind).len();
+    for_each_view!((index, view) in (views, count, elements) {
+        view.buffer.check_on(sink.stream(), shapes::name(kind, index))?;
+    });
+    let routine = shapes::routine_of(kind, alpha, beta, [views[0].grid, views[1].grid, views[2].grid]);
     shapes::check(&routine)?;
-    for element in elements {
+    for element in elements.iter().flatten() {
         let (length, dtype, wanted) = (element.grid.len(), element.dtype(), routine.dtype());
         ensure!(
             (length, dtype) == (1, wanted),
@@ -121,29 +183,40 @@ fn run_on_views(sink: Sink<'_>, kind: Kind, factors: Factors<'_>, views: &[&View
     }
 
     let mut uses = [views[0].read(); 5];
-    for (index, view) in views.iter().enumerate() {
-        let writes = roles.get(index).is_some_and(|role| role.writes);
+    for_each_view!((index, view) in (views, count, elements) {
+        let writes = shapes::writes(kind, index);
         uses[index] = Use { buffer: view.buffer, writes };
         if writes {
-            view.check_writable(name(index))?;
+            view.check_writable(shapes::name(kind, index))?;
+            for_each_view!((other, input) in (views, count, elements) {
+                shapes::check_apart(kind, (index, view.grid), (other, input.grid), #[inline(always)] || view.overlaps(&input))?;
+            });
         }
-    }
-    shapes::check_apart(
-        kind,
-        views.len(),
-        |index| views[index].grid,
-        |one, other| views[one].overlaps(views[other]),
-    )?;
-    if kind == Kind::Swap && routine.b == routine.c {
+    });
+    if matches!(kind, Kind::Swap) && routine.b == routine.c {
         return Ok(());
     }
-    submit(sink, routine, operands, &uses[..views.len()])
+    submit(sink, routine, [views[0], views[1]], &uses[..count + if elements.is_some() { 2 } else { 0 }])
 }
 
+/// The routine must be made of checked views, which begin with `inputs` and whose buffers are in `uses`.
 #[inline(always)]
-fn submit(sink: Sink<'_>, routine: Routine, operands: &[&View<'_>], uses: &[Use<'_>]) -> Result<()> {
+fn submit(sink: Sink<'_>, routine: Routine, inputs: [View<'_>; 2], uses: &[Use<'_>]) -> Result<()> {
+    match sink.immediate() {
+        Some(stream) if routine.is_settled() => stream.do_now(
+            uses,
+            // SAFETY: the views are valid, and on the CPU.
+            #[inline(always)]
+            move || unsafe { cpu::run_settled(routine) },
+        ),
+        _ => queue(sink, routine, inputs, uses),
+    }
+}
+
+#[inline(never)]
+fn queue(sink: Sink<'_>, routine: Routine, inputs: [View<'_>; 2], uses: &[Use<'_>]) -> Result<()> {
     if sink.device().is_gpu() && adapt::is_needed(&routine) {
-        return adapt::submit(sink, routine, operands, uses);
+        return adapt::submit(sink, routine, &inputs.each_ref(), uses);
     }
     // SAFETY: the routine is made of the checked views' grids.
     unsafe { sink.submit(uses, routine.settle().as_slice()) }
@@ -151,53 +224,67 @@ fn submit(sink: Sink<'_>, routine: Routine, operands: &[&View<'_>], uses: &[Use<
 
 /// Runs a reduction of `inputs`, and waits for its result, which is of the type `dtype`.
 #[inline(always)]
-pub fn reduce(
+pub fn reduce<const N: usize>(
     stream: &'static Stream,
     kind: Kind,
-    inputs: &[&Operand<'_>],
+    inputs: &[&Operand<'_>; N],
     dtype: DataType,
 ) -> Result<Scalar> {
-    match on_device(inputs.iter()) {
-        Some(views) => reduce_views(stream, kind, &views[..inputs.len()], dtype),
-        None => reduce_staged(stream, kind, inputs, dtype),
-    }
+    let bits = match on_device(inputs) {
+        Some([x, y, _]) if !stream.device().is_gpu() => {
+            let mut local = 0u64;
+            // The CPU has written the local by the time that this returns.
+            let result = Grid::packed(&raw mut local as u64, dtype, 1);
+            let routine = reduction(stream, kind, [x, y], result)?;
+            submit(stream.sink(), routine, [x, y], &[x.read(), y.read()][..N])?;
+            // SAFETY: it is the local.
+            unsafe { bits_of(result) }
+        }
+        _ => reduce_staged(stream, kind, &copies(inputs)[..N], dtype)?,
+    };
+    Ok(match dtype {
+        DataType::Float32 => Scalar::Float(f32::from_bits(bits as u32).into()),
+        DataType::Float64 => Scalar::Float(f64::from_bits(bits)),
+        _ => Scalar::Int(bits as i64),
+    })
 }
 
+/// A GPU writes to pinned memory, so that nobody waits for it while holding the stream's lock.
 #[inline(never)]
-fn reduce_staged(
-    stream: &'static Stream,
-    kind: Kind,
-    inputs: &[&Operand<'_>],
-    dtype: DataType,
-) -> Result<Scalar> {
-    let staged = inputs.iter().map(|input| Staged::new(stream.sink(), input, Access::Read));
-    let staged = staged.collect::<Result<Vec<_>>>()?;
-    let views = staged.iter().map(Staged::view).collect::<Result<Vec<_>>>()?;
-    reduce_views(stream, kind, &views.iter().collect::<Vec<_>>(), dtype)
+fn reduce_staged(stream: &'static Stream, kind: Kind, inputs: &[Operand<'_>], dtype: DataType) -> Result<u64> {
+    let stage = |input| Staged::new(stream.sink(), input, Access::Read);
+    let (first, second) = (stage(&inputs[0])?, inputs.get(1).map(stage).transpose()?);
+    let [x, y] = [first.view()?, second.as_ref().unwrap_or(&first).view()?];
+    let (pinned, mut local) = (stream.device().is_gpu().then(|| Stage::take(stream, 8, 8)).transpose()?, 0u64);
+    let result = Grid::packed(pinned.as_ref().map_or(&raw mut local as u64, Stage::address), dtype, 1);
+    let uses = [x.read(), y.read(), pinned.as_ref().map_or(x.read(), Stage::write)];
+    let uses = &uses[2 - inputs.len()..2 + usize::from(pinned.is_some())];
+    queue(stream.sink(), reduction(stream, kind, [x, y], result)?, [x, y], uses)?;
+    stream.synchronize()?;
+    // SAFETY: the result is host memory, and the work that writes it is done.
+    Ok(unsafe { bits_of(result) })
 }
 
+/// The checked routine. If the kind has one input, it is given twice.
 #[inline(always)]
-fn reduce_views(stream: &'static Stream, kind: Kind, views: &[&View<'_>], dtype: DataType) -> Result<Scalar> {
-    // A GPU writes to pinned memory, so that nobody waits for it while holding the stream's lock.
-    let (stage, mut local) = (stream.device().is_gpu().then(|| Stage::take(stream, 8, 8)).transpose()?, 0u64);
-    let result = Grid::packed(stage.as_ref().map_or(&raw mut local as u64, Stage::address), dtype, 1);
-    let grid = |index: usize| views.get(index).map_or(result, |view| view.grid);
-    let routine = shapes::routine_of(kind, Factor::Value(1.0), Factor::Value(1.0), grid);
+fn reduction(stream: &Stream, kind: Kind, [x, y]: [View<'_>; 2], result: Grid) -> Result<Routine> {
+    let second = if shapes::roles(kind).len() == 3 { y.grid } else { result };
+    let routine = shapes::routine_of(kind, Factor::Value(1.0), Factor::Value(1.0), [x.grid, second, result]);
     shapes::check(&routine)?;
-    views
-        .iter()
-        .zip(shapes::roles(kind))
-        .try_for_each(|(view, role)| view.buffer.check_on(stream, role.name))?;
-    let first = views[0].read();
-    let uses = [first, views[views.len() - 1].read(), stage.as_ref().map_or(first, Stage::write)];
-    let uses = &uses[2 - views.len()..2 + usize::from(stage.is_some())];
-    // The CPU has written the local by the time that this returns.
-    submit(stream.sink(), routine, views, uses)?;
-    if stage.is_some() {
-        stream.synchronize()?;
+    x.buffer.check_on(stream, "x")?;
+    y.buffer.check_on(stream, "y")?;
+    Ok(routine)
+}
+
+/// # Safety
+/// The result must be in host memory, and written.
+#[inline(always)]
+unsafe fn bits_of(result: Grid) -> u64 {
+    // SAFETY: the caller's promise.
+    unsafe {
+        match result.dtype {
+            DataType::Float32 => (result.address as *const u32).read().into(),
+            _ => (result.address as *const u64).read(),
+        }
     }
-    // SAFETY: the result is host memory, and the work that writes it is done.
-    Ok(Scalar::read(dtype, unsafe {
-        std::slice::from_raw_parts(result.address as *const u8, dtype.size() as usize)
-    }))
 }

@@ -1,7 +1,7 @@
 //! What each routine asks of its operands.
 
 use super::{Factor, Grid, Kind, Routine, Shape};
-use crate::Result;
+use crate::{Error, Result};
 use crate::array::Access;
 use crate::backend::Storage;
 use crate::element::DataType::{Float32, Float64, Int64};
@@ -46,28 +46,29 @@ pub fn name(kind: Kind, index: usize) -> &'static str {
     roles(kind).get(index).map_or("for a scalar or a bias", |role| role.name)
 }
 
-/// Checks that no output overlaps another of the `count` operands. Some routines may have one vector as both.
+/// Whether the call writes an operand.
+#[inline(always)]
+pub fn writes(kind: Kind, index: usize) -> bool {
+    roles(kind).get(index).is_some_and(|role| role.writes)
+}
+
+/// Checks that an operand, if it is an output, does not overlap another. Each comes with its index. Some routines may
+/// have one vector as both.
 #[inline(always)]
 pub fn check_apart(
     kind: Kind,
-    count: usize,
-    grid: impl Fn(usize) -> Grid,
-    overlap: impl Fn(usize, usize) -> bool,
+    (output, written): (usize, Grid),
+    (other, read): (usize, Grid),
+    overlap: impl FnOnce() -> bool,
 ) -> Result<()> {
-    for (output, role) in roles(kind).iter().enumerate().filter(|(_, role)| role.writes) {
-        let in_place =
-            |other| matches!(kind, Kind::Axpy | Kind::Copy | Kind::Swap) && other < 2 && grid(0) == grid(1);
-        if let Some(other) =
-            (0..count).find(|&other| other != output && overlap(output, other) && !in_place(other))
-        {
-            return Err(error!(
-                Argument,
-                "the output {} overlaps the input {}",
-                role.name,
-                name(kind, other)
-            ));
-        }
-    }
+    let may_be_one = matches!(kind, Kind::Axpy | Kind::Copy | Kind::Swap) && other < 2;
+    ensure!(
+        other == output || !writes(kind, output) || !overlap() || (may_be_one && written == read),
+        Argument,
+        "the output {} overlaps the input {}",
+        name(kind, output),
+        name(kind, other)
+    );
     Ok(())
 }
 
@@ -86,16 +87,15 @@ pub fn accesses(kind: Kind, beta: Factor) -> impl Iterator<Item = Access> {
 /// The routine on the operands that its kind names.
 #[inline]
 pub fn routine(kind: Kind, alpha: Factor, beta: Factor, operands: &[Grid]) -> Routine {
-    routine_of(kind, alpha, beta, |index| operands[index])
+    let last = roles(kind).len() - 1;
+    routine_of(kind, alpha, beta, [operands[0], operands[last.min(1)], operands[last]])
 }
 
+/// As [`routine`], with the last operand repeated to make three. That one is always `c`.
 #[inline(always)]
-pub fn routine_of(kind: Kind, alpha: Factor, beta: Factor, operand: impl Fn(usize) -> Grid) -> Routine {
-    let roles = roles(kind);
-    let slot = |slot| operand(roles.iter().position(|role| role.slot == slot).unwrap_or(roles.len() - 1));
-    let slots = [slot(0), slot(1), slot(2)];
-    let (alpha, beta) = (alpha.rounded_for(slots[0].dtype), beta.rounded_for(slots[0].dtype));
-    Routine { kind, alpha, beta, a: slots[0], b: slots[1], c: slots[2] }
+pub fn routine_of(kind: Kind, alpha: Factor, beta: Factor, [first, second, c]: [Grid; 3]) -> Routine {
+    let (a, b) = if roles(kind)[0].slot == 1 { (c, first) } else { (first, second) };
+    Routine { kind, alpha: alpha.rounded_for(a.dtype), beta: beta.rounded_for(a.dtype), a, b, c }
 }
 
 /// The operands that the routine's kind names.
@@ -119,12 +119,12 @@ pub fn check(routine: &Routine) -> Result<()> {
         result_fits,
         Argument,
         "the types do not match: {}",
-        describe(routine, |_, grid| format!("is {}", grid.dtype))
+        describe(&{ *routine }, |_, grid| format!("is {}", grid.dtype))
     );
     ensure!(
         matches!(dtype, Float32 | Float64),
         Unsupported,
-        "the operands are {dtype}, but must be FLOAT32 or FLOAT64"
+        "the operands are {}, but must be FLOAT32 or FLOAT64", { dtype }
     );
     check_shapes(routine)
 }
@@ -132,39 +132,66 @@ pub fn check(routine: &Routine) -> Result<()> {
 #[inline(always)]
 pub fn check_shapes(routine: &Routine) -> Result<()> {
     use Kind::*;
+    if !fit(routine) {
+        return Err(misfit(*routine));
+    }
+    let Routine { kind, a, b, c, .. } = routine;
+    let forwards = match kind {
+        Copy | Axpy | Swap | Rotate(_) | Scal | Dot | Nrm2 | Asum | Iamax => true,
+        Gemv | Multiply { .. } | TriangularVector { .. } => runs_forwards(a),
+        Ger | Syr(_) | Syr2(_) => runs_forwards(c),
+        Gemm | Symm { .. } | Syrk { .. } | Syr2k { .. } | TriangularMatrix { .. } => {
+            runs_forwards(a) && runs_forwards(b) && runs_forwards(c)
+        }
+    };
+    ensure!(forwards, Argument, "a reversed vector cannot be used as a matrix");
+    Ok(())
+}
+
+#[inline(always)]
+fn runs_forwards(matrix: &Grid) -> bool {
+    matrix.len() == 0 || (matrix.row_stride > 0 && matrix.column_stride > 0)
+}
+
+/// Whether the shapes fit each other.
+#[inline(always)]
+pub fn fit(routine: &Routine) -> bool {
+    use Kind::*;
     let Routine { kind, a, b, c, .. } = routine;
     let size = |grid: &Grid| (grid.rows, grid.columns);
     let square = |shape: &Shape, vector: &Grid| {
         shape.extents() == (vector.rows, vector.rows) && (shape.below == 0 || shape.above == 0)
     };
-    let (fits, matrices): (_, &[_]) = match kind {
-        Copy | Axpy => (a.rows == c.rows, &[]),
-        Swap | Rotate(_) => (b.rows == c.rows, &[]),
-        Scal => (true, &[]),
-        Dot => (a.rows == b.rows && c.rows == 1, &[]),
-        Nrm2 | Asum | Iamax => (c.rows == 1, &[]),
-        Gemv => (size(a) == (c.rows, b.rows), &[a]),
+    match kind {
+        Copy | Axpy => a.rows == c.rows,
+        Swap | Rotate(_) => b.rows == c.rows,
+        Scal => true,
+        Dot => a.rows == b.rows && c.rows == 1,
+        Nrm2 | Asum | Iamax => c.rows == 1,
+        Gemv => size(a) == (c.rows, b.rows),
         Multiply { shape, symmetric } => {
-            (holds(a, shape) && shape.extents() == (c.rows, b.rows) && (!symmetric || square(shape, c)), &[a])
+            holds(a, shape) && shape.extents() == (c.rows, b.rows) && (!symmetric || square(shape, c))
         }
-        TriangularVector { shape, .. } => (holds(a, shape) && square(shape, c), &[a]),
-        Ger => (size(c) == (a.rows, b.rows), &[c]),
-        Syr(shape) => (holds(c, shape) && square(shape, a), &[c]),
-        Syr2(shape) => (holds(c, shape) && square(shape, a) && a.rows == b.rows, &[c]),
-        Gemm => (a.columns == b.rows && size(c) == (a.rows, b.columns), &[a, b, c]),
-        Symm { .. } => (size(a) == (c.rows, c.rows) && size(b) == size(c), &[a, b, c]),
-        Syrk { .. } => (size(c) == (a.rows, a.rows), &[a, c]),
-        Syr2k { .. } => (size(c) == (a.rows, a.rows) && size(b) == size(a), &[a, b, c]),
-        TriangularMatrix { .. } => (size(a) == (c.rows, c.rows), &[a, c]),
-    };
-    ensure!(fits, Argument, "the shapes do not fit: {}", describe(routine, extents));
-    let forwards =
-        matrices.iter().all(|grid| grid.len() == 0 || (grid.row_stride > 0 && grid.column_stride > 0));
-    ensure!(forwards, Argument, "a reversed vector cannot be used as a matrix");
-    Ok(())
+        TriangularVector { shape, .. } => holds(a, shape) && square(shape, c),
+        Ger => size(c) == (a.rows, b.rows),
+        Syr(shape) => holds(c, shape) && square(shape, a),
+        Syr2(shape) => holds(c, shape) && square(shape, a) && a.rows == b.rows,
+        Gemm => a.columns == b.rows && size(c) == (a.rows, b.columns),
+        Symm { .. } => size(a) == (c.rows, c.rows) && size(b) == size(c),
+        Syrk { .. } => size(c) == (a.rows, a.rows),
+        Syr2k { .. } => size(c) == (a.rows, a.rows) && size(b) == size(a),
+        TriangularMatrix { .. } => size(a) == (c.rows, c.rows),
+    }
+}
+
+/// The error for shapes that do not fit.
+#[cold]
+pub fn misfit(routine: Routine) -> Error {
+    error!(Argument, "the shapes do not fit: {}", describe(&routine, extents))
 }
 
 /// Whether the grid has room for the shape.
+#[inline(always)]
 fn holds(grid: &Grid, shape: &Shape) -> bool {
     match shape.storage {
         Storage::Full => grid.rows == grid.columns,

@@ -20,14 +20,14 @@ pub enum Resource {
 }
 
 /// Keeps the resource named by `handle` alive. `noun` says what it is, for the error.
-#[inline]
+#[inline(always)]
 pub fn hold(handle: u64, noun: &str) -> Result<Held> {
     table::hold(handle).ok_or_else(|| error!(State, "the {noun} is closed"))
 }
 
 impl Resource {
     /// The memory of an array or a constant.
-    #[inline]
+    #[inline(always)]
     pub fn buffer(&self) -> Result<&Arc<Buffer>> {
         match self {
             Self::Buffer(buffer) => Ok(buffer),

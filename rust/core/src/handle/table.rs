@@ -80,7 +80,7 @@ pub fn open(resource: Resource) -> Result<u64> {
 }
 
 /// Changes the state of the slot that `handle` names, if it is open, and returns the state before.
-#[inline]
+#[inline(always)]
 fn update(handle: u64, change: impl Fn(u64) -> u64) -> Option<(&'static Slot, u64)> {
     let slot = SLOTS.get(handle as u32 as usize)?;
     let open = handle & !(GENERATION - 1) | OPEN;
@@ -104,7 +104,7 @@ pub fn is_open(handle: u64) -> bool {
     update(handle, |state| state).is_some()
 }
 
-#[inline]
+#[inline(always)]
 pub(super) fn hold(handle: u64) -> Option<Held> {
     update(handle, |state| state + 1).map(|(slot, _)| Held { slot, index: handle as u32 })
 }
@@ -141,11 +141,16 @@ impl Deref for Held {
 }
 
 impl Drop for Held {
-    #[inline]
+    #[inline(always)]
     fn drop(&mut self) {
+        #[cold]
+        #[inline(never)]
+        fn vacate_late(slot: &Slot, index: u32, state: u64) {
+            vacate(slot, index, state);
+        }
         let before = self.slot.state.fetch_sub(1, AcqRel);
         if before & (OPEN | HOLDS) == 1 {
-            vacate(self.slot, self.index, before);
+            vacate_late(self.slot, self.index, before);
         }
     }
 }

@@ -164,6 +164,16 @@ impl Stream {
         Ok(())
     }
 
+    /// Does `work` on the calling thread, after all that `uses` depend on. It is for a stream of the CPU, whose queue
+    /// would do the same.
+    #[inline(always)]
+    pub(crate) fn do_now(&'static self, uses: &[Use<'_>], work: impl FnOnce()) -> Result<()> {
+        self.device.check_health()?;
+        let _turn = self.take_turn(uses)?;
+        work();
+        Ok(())
+    }
+
     /// Queues a copy of a few kilobytes to `to`, which are read before this returns.
     ///
     /// # Safety

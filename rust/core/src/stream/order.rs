@@ -110,7 +110,7 @@ impl Usage {
     }
 
     /// Notes a use at `mark`, unless it needs work that its stream does not yet follow: returns that work's stream.
-    #[inline]
+    #[inline(always)]
     fn enter(&self, mark: Mark, writes: bool, follows: &[u64]) -> Option<&'static Stream> {
         let history = &mut *self.0.lock();
         // What a loop on one stream does again and again.
@@ -140,12 +140,30 @@ impl<'a> Use<'a> {
     }
 }
 
-/// Publishes a tick however its work ends: buffers already carry it, and would wait for it for ever.
-struct Tick(Mark);
+/// A stream's lock, held for one tick. The tick is published however its work ends: buffers already carry it, and
+/// would wait for it for ever.
+pub(super) struct Turn {
+    mark: Mark,
+    state: MutexGuard<'static, State>,
+}
 
-impl Drop for Tick {
+impl Turn {
+    /// Marks the buffers, up to the first that needs a stream to be followed: returns that stream.
+    #[inline(always)]
+    fn enter_all(&self, uses: &[Use<'_>]) -> Option<&'static Stream> {
+        for used in uses {
+            if let Some(leader) = used.buffer.usage().enter(self.mark, used.writes, &self.state.follows) {
+                return Some(leader);
+            }
+        }
+        None
+    }
+}
+
+impl Drop for Turn {
+    #[inline(always)]
     fn drop(&mut self) {
-        self.0.stream.submitted.store(self.0.tick, Release);
+        self.mark.stream.submitted.store(self.mark.tick, Release);
     }
 }
 
@@ -157,27 +175,21 @@ impl Stream {
         uses: &[Use<'_>],
         work: impl FnOnce(&mut State) -> Result<T>,
     ) -> Result<T> {
-        let mut state = self.state.lock();
-        let mut tick = self.next_tick();
-        if let Some(leader) = Self::enter_all(uses, &tick, &state) {
-            drop((tick, state));
-            (state, tick) = self.enter_after(leader, uses)?;
-        }
-        let result = work(&mut state);
-        drop(tick);
-        result
+        work(&mut self.take_turn(uses)?.state)
     }
 
-    /// The stream must be locked.
-    #[inline]
-    fn next_tick(&'static self) -> Tick {
-        Tick(Mark { stream: self, tick: self.submitted.load(Relaxed) + 1 })
+    /// Locks the stream for its next tick, which comes after all that `uses` depend on.
+    #[inline(always)]
+    pub(super) fn take_turn(&'static self, uses: &[Use<'_>]) -> Result<Turn> {
+        let turn = self.next_turn(self.state.lock());
+        let Some(leader) = turn.enter_all(uses) else { return Ok(turn) };
+        drop(turn);
+        self.enter_after(leader, uses)
     }
 
-    /// Marks the buffers, up to the first that needs a stream to be followed: returns that stream.
-    #[inline]
-    fn enter_all(uses: &[Use<'_>], tick: &Tick, state: &State) -> Option<&'static Stream> {
-        uses.iter().find_map(|used| used.buffer.usage().enter(tick.0, used.writes, &state.follows))
+    #[inline(always)]
+    fn next_turn(&'static self, state: MutexGuard<'static, State>) -> Turn {
+        Turn { mark: Mark { stream: self, tick: self.submitted.load(Relaxed) + 1 }, state }
     }
 
     /// A mark can name a tick that another thread has yet to queue, so following a stream takes that stream's
@@ -188,7 +200,7 @@ impl Stream {
         &'static self,
         first: &'static Stream,
         uses: &[Use<'_>],
-    ) -> Result<(MutexGuard<'static, State>, Tick)> {
+    ) -> Result<Turn> {
         let mut leaders = vec![first];
         loop {
             let below = leaders.partition_point(|leader| leader.id < self.id);
@@ -196,8 +208,8 @@ impl Stream {
             let mut state = self.state.lock();
             held.extend(leaders[below..].iter().map(|leader| leader.state.lock()));
             leaders.iter().try_for_each(|leader| self.follow(&mut state, leader))?;
-            let tick = self.next_tick();
-            let Some(leader) = Self::enter_all(uses, &tick, &state) else { return Ok((state, tick)) };
+            let turn = self.next_turn(state);
+            let Some(leader) = turn.enter_all(uses) else { return Ok(turn) };
             leaders.insert(leaders.partition_point(|known| known.id < leader.id), leader);
         }
     }

@@ -43,6 +43,12 @@ impl Sink<'_> {
         Ok(self.stream)
     }
 
+    /// The stream, if it does its work at once on the calling thread.
+    #[inline(always)]
+    pub(crate) fn immediate(self) -> Option<&'static Stream> {
+        (self.recorder.is_none() && !self.device().is_gpu()).then_some(self.stream)
+    }
+
     pub(crate) fn device(self) -> &'static Device {
         self.stream.device()
     }

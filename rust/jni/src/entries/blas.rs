@@ -1,9 +1,10 @@
 //! BLAS. Each routine has an entry of its own, so that its errors begin with its name.
 
+use crate::arguments::{Band, Packed};
 use crate::kernel_arguments::KernelArguments;
 use ferrule_core::Result;
 use ferrule_core::array::Operand;
-use ferrule_core::blas::Factors::{Elements, Values};
+use ferrule_core::blas::Factors::{self, Elements, Values};
 use ferrule_core::blas::Kind::{self, *};
 use ferrule_core::blas::product::{self, Activation, Job};
 use ferrule_core::blas::{self, NONE, Shape, givens, run};
@@ -13,11 +14,16 @@ use ferrule_core::stream::{Sink, Stream};
 
 /// A reduction's result. An index is exact, since no array has 2^53 elements.
 #[inline(always)]
-fn number(stream: &'static Stream, kind: Kind, inputs: &[&Operand<'_>], dtype: DataType) -> Result<f64> {
+fn number<const N: usize>(stream: &'static Stream, kind: Kind, inputs: &[&Operand<'_>; N], dtype: DataType) -> Result<f64> {
     Ok(match blas::reduce(stream, kind, inputs, dtype)? {
         Scalar::Float(value) => value,
         Scalar::Int(index) => index as f64,
     })
+}
+
+#[inline(always)]
+fn run_on_side<const N: usize>(sink: Sink<'_>, right: bool, kind: Kind, factors: Factors<'_>, operands: &[&Operand<'_>; N]) -> Result<()> {
+    if right { blas::run_on_right(sink, kind, factors, operands) } else { run(sink, kind, factors, operands) }
 }
 
 natives! {
@@ -105,11 +111,9 @@ natives! {
     }
 
     fn gbmv(
-        sink: Sink<'_>, rows: u64, columns: u64, below: u64, above: u64, by_rows: bool, alpha: f64,
-        a: Operand<'_>, x: Operand<'_>, beta: f64, y: Operand<'_>
+        sink: Sink<'_>, band: Band, alpha: f64, a: Operand<'_>, x: Operand<'_>, beta: f64, y: Operand<'_>
     ) -> () {
-        let shape = Shape::band(rows, columns, below, above, by_rows);
-        run(sink, Multiply { shape, symmetric: false }, Values(alpha, beta), &[&a, &x, &y])
+        run(sink, Multiply { shape: band.0, symmetric: false }, Values(alpha, beta), &[&a, &x, &y])
     }
 
     fn symv(
@@ -120,19 +124,15 @@ natives! {
     }
 
     fn sbmv(
-        sink: Sink<'_>, rows: u64, columns: u64, below: u64, above: u64, by_rows: bool, alpha: f64,
-        a: Operand<'_>, x: Operand<'_>, beta: f64, y: Operand<'_>
+        sink: Sink<'_>, band: Band, alpha: f64, a: Operand<'_>, x: Operand<'_>, beta: f64, y: Operand<'_>
     ) -> () {
-        let shape = Shape::band(rows, columns, below, above, by_rows);
-        run(sink, Multiply { shape, symmetric: true }, Values(alpha, beta), &[&a, &x, &y])
+        run(sink, Multiply { shape: band.0, symmetric: true }, Values(alpha, beta), &[&a, &x, &y])
     }
 
     fn spmv(
-        sink: Sink<'_>, order: u64, lower: bool, by_rows: bool, alpha: f64, a: Operand<'_>, x: Operand<'_>,
-        beta: f64, y: Operand<'_>
+        sink: Sink<'_>, packed: Packed, alpha: f64, a: Operand<'_>, x: Operand<'_>, beta: f64, y: Operand<'_>
     ) -> () {
-        let shape = Shape::packed(order, lower, by_rows);
-        run(sink, Multiply { shape, symmetric: true }, Values(alpha, beta), &[&a, &x, &y])
+        run(sink, Multiply { shape: packed.0, symmetric: true }, Values(alpha, beta), &[&a, &x, &y])
     }
 
     fn trmv(sink: Sink<'_>, lower: bool, unit: bool, a: Operand<'_>, x: Operand<'_>) -> () {
@@ -145,34 +145,20 @@ natives! {
         run(sink, TriangularVector { shape, unit, solve: true }, NONE, &[&a, &x])
     }
 
-    fn tbmv(
-        sink: Sink<'_>, rows: u64, columns: u64, below: u64, above: u64, by_rows: bool, unit: bool,
-        a: Operand<'_>, x: Operand<'_>
-    ) -> () {
-        let shape = Shape::band(rows, columns, below, above, by_rows);
-        run(sink, TriangularVector { shape, unit, solve: false }, NONE, &[&a, &x])
+    fn tbmv(sink: Sink<'_>, band: Band, unit: bool, a: Operand<'_>, x: Operand<'_>) -> () {
+        run(sink, TriangularVector { shape: band.0, unit, solve: false }, NONE, &[&a, &x])
     }
 
-    fn tbsv(
-        sink: Sink<'_>, rows: u64, columns: u64, below: u64, above: u64, by_rows: bool, unit: bool,
-        a: Operand<'_>, x: Operand<'_>
-    ) -> () {
-        let shape = Shape::band(rows, columns, below, above, by_rows);
-        run(sink, TriangularVector { shape, unit, solve: true }, NONE, &[&a, &x])
+    fn tbsv(sink: Sink<'_>, band: Band, unit: bool, a: Operand<'_>, x: Operand<'_>) -> () {
+        run(sink, TriangularVector { shape: band.0, unit, solve: true }, NONE, &[&a, &x])
     }
 
-    fn tpmv(
-        sink: Sink<'_>, order: u64, lower: bool, by_rows: bool, unit: bool, a: Operand<'_>, x: Operand<'_>
-    ) -> () {
-        let shape = Shape::packed(order, lower, by_rows);
-        run(sink, TriangularVector { shape, unit, solve: false }, NONE, &[&a, &x])
+    fn tpmv(sink: Sink<'_>, packed: Packed, unit: bool, a: Operand<'_>, x: Operand<'_>) -> () {
+        run(sink, TriangularVector { shape: packed.0, unit, solve: false }, NONE, &[&a, &x])
     }
 
-    fn tpsv(
-        sink: Sink<'_>, order: u64, lower: bool, by_rows: bool, unit: bool, a: Operand<'_>, x: Operand<'_>
-    ) -> () {
-        let shape = Shape::packed(order, lower, by_rows);
-        run(sink, TriangularVector { shape, unit, solve: true }, NONE, &[&a, &x])
+    fn tpsv(sink: Sink<'_>, packed: Packed, unit: bool, a: Operand<'_>, x: Operand<'_>) -> () {
+        run(sink, TriangularVector { shape: packed.0, unit, solve: true }, NONE, &[&a, &x])
     }
 
     fn ger(sink: Sink<'_>, alpha: f64, x: Operand<'_>, y: Operand<'_>, a: Operand<'_>) -> () {
@@ -187,17 +173,14 @@ natives! {
         run(sink, Syr2(Shape::full(&a.grid(), lower)), Values(alpha, 1.0), &[&x, &y, &a])
     }
 
-    fn spr(
-        sink: Sink<'_>, order: u64, lower: bool, by_rows: bool, alpha: f64, x: Operand<'_>, a: Operand<'_>
-    ) -> () {
-        run(sink, Syr(Shape::packed(order, lower, by_rows)), Values(alpha, 1.0), &[&x, &a])
+    fn spr(sink: Sink<'_>, packed: Packed, alpha: f64, x: Operand<'_>, a: Operand<'_>) -> () {
+        run(sink, Syr(packed.0), Values(alpha, 1.0), &[&x, &a])
     }
 
     fn spr2(
-        sink: Sink<'_>, order: u64, lower: bool, by_rows: bool, alpha: f64, x: Operand<'_>, y: Operand<'_>,
-        a: Operand<'_>
+        sink: Sink<'_>, packed: Packed, alpha: f64, x: Operand<'_>, y: Operand<'_>, a: Operand<'_>
     ) -> () {
-        run(sink, Syr2(Shape::packed(order, lower, by_rows)), Values(alpha, 1.0), &[&x, &y, &a])
+        run(sink, Syr2(packed.0), Values(alpha, 1.0), &[&x, &y, &a])
     }
 
     fn gemm(
@@ -244,9 +227,10 @@ natives! {
     }
 
     fn symm(
-        sink: Sink<'_>, lower: bool, alpha: f64, a: Operand<'_>, b: Operand<'_>, beta: f64, c: Operand<'_>
+        sink: Sink<'_>, right: bool, lower: bool, alpha: f64, a: Operand<'_>, b: Operand<'_>, beta: f64,
+        c: Operand<'_>
     ) -> () {
-        run(sink, Symm { lower }, Values(alpha, beta), &[&a, &b, &c])
+        run_on_side(sink, right, Symm { lower }, Values(alpha, beta), &[&a, &b, &c])
     }
 
     fn syrk(sink: Sink<'_>, lower: bool, alpha: f64, a: Operand<'_>, beta: f64, c: Operand<'_>) -> () {
@@ -259,11 +243,15 @@ natives! {
         run(sink, Syr2k { lower }, Values(alpha, beta), &[&a, &b, &c])
     }
 
-    fn trmm(sink: Sink<'_>, lower: bool, unit: bool, alpha: f64, a: Operand<'_>, b: Operand<'_>) -> () {
-        run(sink, TriangularMatrix { lower, unit, solve: false }, Values(alpha, 1.0), &[&a, &b])
+    fn trmm(
+        sink: Sink<'_>, right: bool, lower: bool, unit: bool, alpha: f64, a: Operand<'_>, b: Operand<'_>
+    ) -> () {
+        run_on_side(sink, right, TriangularMatrix { lower, unit, solve: false }, Values(alpha, 1.0), &[&a, &b])
     }
 
-    fn trsm(sink: Sink<'_>, lower: bool, unit: bool, alpha: f64, a: Operand<'_>, b: Operand<'_>) -> () {
-        run(sink, TriangularMatrix { lower, unit, solve: true }, Values(alpha, 1.0), &[&a, &b])
+    fn trsm(
+        sink: Sink<'_>, right: bool, lower: bool, unit: bool, alpha: f64, a: Operand<'_>, b: Operand<'_>
+    ) -> () {
+        run_on_side(sink, right, TriangularMatrix { lower, unit, solve: true }, Values(alpha, 1.0), &[&a, &b])
     }
 }

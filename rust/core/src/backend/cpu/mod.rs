@@ -7,6 +7,7 @@ mod slabs;
 
 use super::{Backend, EventPurpose, Op, Properties, Queue, Signal, SlabSource, Space, concrete};
 use crate::{Result, crew};
+pub use blas::run_settled;
 use parking_lot::Mutex;
 pub use slabs::HostSlabs;
 use std::time::Instant;
@@ -150,13 +151,15 @@ impl Signal for Timestamp {
 
 /// Cuts `0..length` into ranges of about `grain` and runs them on the crew. The cuts do not depend on the number
 /// of threads, so neither do results.
+#[inline(always)]
 fn in_parallel(length: u64, grain: u64, part: impl Fn(u64, u64) + Sync) {
-    let grain = grain.max(1);
-    if length < 2 * grain {
-        return part(0, length);
+    #[inline(never)]
+    fn cut(length: u64, grain: u64, part: impl Fn(u64, u64) + Sync) {
+        crew::share(crew::size(), length.div_ceil(grain) as usize, |index| {
+            let start = index as u64 * grain;
+            part(start, grain.min(length - start));
+        });
     }
-    crew::share(crew::size(), length.div_ceil(grain) as usize, |index| {
-        let start = index as u64 * grain;
-        part(start, grain.min(length - start));
-    });
+    let grain = grain.max(1);
+    if length < 2 * grain { part(0, length) } else { cut(length, grain, part) }
 }

@@ -57,7 +57,7 @@ pub fn multiply(sink: Sink<'_>, kind: Kind, job: Job<'_>, operands: [&Operand<'_
     if is_real(operands[0].grid().dtype) && !job.tf32 && job.count == 1 {
         return super::run(sink, kind, Factors::Values(job.alpha, job.beta), &operands);
     }
-    stage(sink, kind, job, operands)
+    stage(sink, kind, job, [&{ *operands[0] }, &{ *operands[1] }, &{ *operands[2] }])
 }
 
 /// `output = activation(input weights' + bias)`, where the bias is added to each row.

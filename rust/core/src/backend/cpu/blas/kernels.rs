@@ -3,6 +3,7 @@
 use super::Real;
 use crate::backend::Grid;
 use multiversion::multiversion;
+use std::array::from_fn;
 
 /// Evenly spaced elements.
 #[derive(Clone, Copy)]
@@ -11,7 +12,16 @@ pub struct Line<T> {
     stride: isize,
 }
 
+// SAFETY: a line is only an address, and whoever reads or writes through it vouches for that.
+unsafe impl<T> Sync for Line<T> {}
+
 impl<T: Copy> Line<T> {
+    /// The elements of a vector.
+    #[inline(always)]
+    pub fn of(vector: Grid) -> Self {
+        Self { first: vector.address as *mut T, stride: vector.row_stride as isize }
+    }
+
     /// A column of `grid`, from `row` down.
     pub fn down(grid: Grid, row: u64, column: u64) -> Self {
         Self { first: grid.block(row, column, 1, 1).address as *mut T, stride: grid.row_stride as isize }
@@ -91,7 +101,7 @@ pub unsafe fn update<T: Real, const N: usize>(
             // SAFETY: every line has `count` elements.
             unsafe {
                 *y.at::<PACKED>(i) =
-                    combine(*y.at::<PACKED>(i), std::array::from_fn(|n| *xs[n].at::<PACKED>(i)))
+                    combine(*y.at::<PACKED>(i), from_fn(|n| *xs[n].at::<PACKED>(i)))
             };
         }
     }
@@ -105,13 +115,13 @@ pub unsafe fn update<T: Real, const N: usize>(
     }
 }
 
-/// All the `term(x[i], y[i])`, joined by `join`, for which 0 is neutral.
+/// Folds each `x[i]` and `y[i]` into one of several totals by `add`, from 0, and joins those by `join`.
 #[multiversion(targets("x86_64+avx512f+avx512vl", "x86_64+avx2+fma"))]
 pub unsafe fn reduce<T: Real, S: Real>(
     count: usize,
     x: Line<T>,
     y: Line<T>,
-    term: impl Fn(T, T) -> S,
+    add: impl Fn(S, T, T) -> S,
     join: impl Fn(S, S) -> S,
 ) -> S {
     #[inline(always)]
@@ -119,30 +129,29 @@ pub unsafe fn reduce<T: Real, S: Real>(
         count: usize,
         x: Line<T>,
         y: Line<T>,
-        term: impl Fn(T, T) -> S,
+        add: impl Fn(S, T, T) -> S,
         join: impl Fn(S, S) -> S,
     ) -> S {
         // SAFETY: both lines have `count` elements.
-        let term = |i| unsafe { term(*x.at::<PACKED>(i), *y.at::<PACKED>(i)) };
+        let add = |total, i| unsafe { add(total, *x.at::<PACKED>(i), *y.at::<PACKED>(i)) };
         let (mut lanes, whole) = ([S::zero(); LANES], count / LANES * LANES);
         for start in (0..whole).step_by(LANES) {
             for (i, lane) in lanes.iter_mut().enumerate() {
-                *lane = join(*lane, term(start + i));
+                *lane = add(*lane, start + i);
             }
         }
         // Seen through, the narrow steps below would make the loop above as narrow.
-        let mut lanes = std::hint::black_box(lanes);
-        for width in [16, 8, 4, 2, 1] {
-            (0..width).for_each(|i| lanes[i] = join(lanes[i], lanes[i + width]));
-        }
-        (whole..count).fold(lanes[0], |total, i| join(total, term(i)))
+        let lanes = std::hint::black_box(&lanes);
+        let lanes: [S; 8] = from_fn(|i| join(join(lanes[i], lanes[i + 16]), join(lanes[i + 8], lanes[i + 24])));
+        let lanes: [S; 2] = from_fn(|i| join(join(lanes[i], lanes[i + 4]), join(lanes[i + 2], lanes[i + 6])));
+        (whole..count).fold(join(lanes[0], lanes[1]), add)
     }
     // SAFETY: the caller's promise.
     unsafe {
         if x.stride == 1 && y.stride == 1 {
-            pass::<T, S, true>(count, x, y, term, join)
+            pass::<T, S, true>(count, x, y, add, join)
         } else {
-            pass::<T, S, false>(count, x, y, term, join)
+            pass::<T, S, false>(count, x, y, add, join)
         }
     }
 }

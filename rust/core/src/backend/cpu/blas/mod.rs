@@ -34,27 +34,36 @@ impl Real for f64 {
 }
 
 pub unsafe fn run(routine: &Routine) {
+    // SAFETY: the caller's promise, which covers the factors' elements.
+    unsafe {
+        let Factor::At(_) = routine.alpha else { return run_settled(*routine) };
+        let read = |factor| match (factor, routine.dtype()) {
+            (Factor::At(address), DataType::Float32) => Factor::Value((address as *const f32).read().into()),
+            (Factor::At(address), _) => Factor::Value((address as *const f64).read()),
+            (known, _) => known,
+        };
+        let known = Routine { alpha: read(routine.alpha), beta: read(routine.beta), ..*routine };
+        known.settle().iter().for_each(|op| super::run(op));
+    }
+}
+
+/// Runs a routine whose scalars are known and whose special cases are settled. Inlined where the kind is known, it
+/// is a call of that kind's kernel.
+#[inline(always)]
+pub unsafe fn run_settled(routine: Routine) {
     // SAFETY: the caller's promise.
     unsafe {
         if routine.dtype() == DataType::Float32 { run_as::<f32>(routine) } else { run_as::<f64>(routine) }
     }
 }
 
-unsafe fn run_as<T: Real>(routine: &Routine) {
-    let Routine { kind, a, b, c, .. } = *routine;
+#[inline(always)]
+unsafe fn run_as<T: Real>(routine: Routine) {
+    let Routine { kind, alpha: Factor::Value(alpha), beta: Factor::Value(beta), a, b, c } = routine else {
+        unreachable!("the scalars are known")
+    };
     // SAFETY: the caller's promise.
     unsafe {
-        let (Factor::Value(alpha), Factor::Value(beta)) = (routine.alpha, routine.beta) else {
-            let read = |factor| {
-                if let Factor::At(address) = factor {
-                    Factor::Value((address as *const T).read().into())
-                } else {
-                    factor
-                }
-            };
-            let known = Routine { alpha: read(routine.alpha), beta: read(routine.beta), ..*routine };
-            return known.settle().iter().for_each(|op| super::run(op));
-        };
         let (alpha, beta) = (T::of(alpha), T::of(beta));
         let result = |value| (c.address as *mut T).write(T::of(value));
         match kind {

@@ -7,6 +7,7 @@ public final class BandView {
   /** It has one column for each stored row or column. */
   final MatrixView lines;
 
+  // The native library reads these by name.
   final long rows;
   final long columns;
   final long below;

@@ -200,11 +200,7 @@ public final class CudaBlas {
   public void gbmv(double alpha, BandView a, VectorView x, double beta, VectorView y) {
     Native.gbmv(
         stream.openId(),
-        a.rows,
-        a.columns,
-        a.below,
-        a.above,
-        a.rowMajor,
+        a,
         alpha,
         a.lines.open(),
         x.open(),
@@ -228,11 +224,7 @@ public final class CudaBlas {
   public void sbmv(double alpha, BandView a, VectorView x, double beta, VectorView y) {
     Native.sbmv(
         stream.openId(),
-        a.rows,
-        a.columns,
-        a.below,
-        a.above,
-        a.rowMajor,
+        a,
         alpha,
         a.lines.open(),
         x.open(),
@@ -246,9 +238,7 @@ public final class CudaBlas {
   public void spmv(double alpha, PackedView a, VectorView x, double beta, VectorView y) {
     Native.spmv(
         stream.openId(),
-        a.order,
-        a.lower,
-        a.rowMajor,
+        a.shape(),
         alpha,
         a.elements.open(),
         x.open(),
@@ -265,11 +255,7 @@ public final class CudaBlas {
   public void tbmv(Diagonal diagonal, BandView a, VectorView x) {
     Native.tbmv(
         stream.openId(),
-        a.rows,
-        a.columns,
-        a.below,
-        a.above,
-        a.rowMajor,
+        a,
         isUnit(diagonal),
         a.lines.open(),
         x.open());
@@ -279,9 +265,7 @@ public final class CudaBlas {
   public void tpmv(Diagonal diagonal, PackedView a, VectorView x) {
     Native.tpmv(
         stream.openId(),
-        a.order,
-        a.lower,
-        a.rowMajor,
+        a.shape(),
         isUnit(diagonal),
         a.elements.open(),
         x.open());
@@ -296,11 +280,7 @@ public final class CudaBlas {
   public void tbsv(Diagonal diagonal, BandView a, VectorView x) {
     Native.tbsv(
         stream.openId(),
-        a.rows,
-        a.columns,
-        a.below,
-        a.above,
-        a.rowMajor,
+        a,
         isUnit(diagonal),
         a.lines.open(),
         x.open());
@@ -310,9 +290,7 @@ public final class CudaBlas {
   public void tpsv(Diagonal diagonal, PackedView a, VectorView x) {
     Native.tpsv(
         stream.openId(),
-        a.order,
-        a.lower,
-        a.rowMajor,
+        a.shape(),
         isUnit(diagonal),
         a.elements.open(),
         x.open());
@@ -330,7 +308,7 @@ public final class CudaBlas {
 
   /** Sets the packed triangle of {@code a += alpha * x * x'}. */
   public void spr(double alpha, VectorView x, PackedView a) {
-    Native.spr(stream.openId(), a.order, a.lower, a.rowMajor, alpha, x.open(), a.elements.open());
+    Native.spr(stream.openId(), a.shape(), alpha, x.open(), a.elements.open());
   }
 
   /** Sets one triangle of {@code a += alpha * (x * y' + y * x')}. */
@@ -342,9 +320,7 @@ public final class CudaBlas {
   public void spr2(double alpha, VectorView x, VectorView y, PackedView a) {
     Native.spr2(
         stream.openId(),
-        a.order,
-        a.lower,
-        a.rowMajor,
+        a.shape(),
         alpha,
         x.open(),
         y.open(),
@@ -378,15 +354,14 @@ public final class CudaBlas {
       MatrixView b,
       double beta,
       MatrixView c) {
-    checkOnRight("symm", side, a, b, c);
     Native.symm(
         stream.openId(),
-        isLower(triangle) == isLeft(side),
+        isRight(side), isLower(triangle),
         alpha,
-        onLeft(side, a),
-        onLeft(side, b),
+        a.open(),
+        b.open(),
         beta,
-        onLeft(side, c));
+        c.open());
   }
 
   /** Sets one triangle of {@code c = alpha * a * a' + beta * c}. */
@@ -403,14 +378,13 @@ public final class CudaBlas {
   /** Sets {@code b = alpha * a * b}, or {@code alpha * b * a}, for a triangular {@code a}. */
   public void trmm(
       Side side, Triangle triangle, Diagonal diagonal, double alpha, MatrixView a, MatrixView b) {
-    checkOnRight("trmm", side, a, b, b);
     Native.trmm(
         stream.openId(),
-        isLower(triangle) == isLeft(side),
+        isRight(side), isLower(triangle),
         isUnit(diagonal),
         alpha,
-        onLeft(side, a),
-        onLeft(side, b));
+        a.open(),
+        b.open());
   }
 
   /**
@@ -419,14 +393,13 @@ public final class CudaBlas {
    */
   public void trsm(
       Side side, Triangle triangle, Diagonal diagonal, double alpha, MatrixView a, MatrixView b) {
-    checkOnRight("trsm", side, a, b, b);
     Native.trsm(
         stream.openId(),
-        isLower(triangle) == isLeft(side),
+        isRight(side), isLower(triangle),
         isUnit(diagonal),
         alpha,
-        onLeft(side, a),
-        onLeft(side, b));
+        a.open(),
+        b.open());
   }
 
   // Batches and layers
@@ -516,32 +489,8 @@ public final class CudaBlas {
     }
   }
 
-  /** The native library sees only the transposes, and would name their shapes. */
-  private static void checkOnRight(String name, Side side, View a, View b, View output) {
-    boolean fits =
-        a.rows == b.columns
-            && a.columns == b.columns
-            && output.rows == b.rows
-            && output.columns == b.columns;
-    if (!isLeft(side) && !fits) {
-      throw new IllegalArgumentException(
-          name
-              + ": the shapes do not fit: a is "
-              + a
-              + ", b is "
-              + b
-              + ", the output is "
-              + output);
-    }
-  }
-
-  /** A product on the right is the transpose of one on the left. */
-  private static View onLeft(Side side, MatrixView matrix) {
-    return isLeft(side) ? matrix.open() : matrix.transpose();
-  }
-
-  private static boolean isLeft(Side side) {
-    return Objects.requireNonNull(side, "side") == Side.LEFT;
+  private static boolean isRight(Side side) {
+    return Objects.requireNonNull(side, "side") == Side.RIGHT;
   }
 
   private static boolean isLower(Triangle triangle) {

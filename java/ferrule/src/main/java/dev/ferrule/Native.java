@@ -170,11 +170,7 @@ final class Native {
 
   static native void gbmv(
       long stream,
-      long rows,
-      long columns,
-      long below,
-      long above,
-      boolean rowMajor,
+      BandView band,
       double alpha,
       View a,
       View x,
@@ -186,11 +182,7 @@ final class Native {
 
   static native void sbmv(
       long stream,
-      long rows,
-      long columns,
-      long below,
-      long above,
-      boolean rowMajor,
+      BandView band,
       double alpha,
       View a,
       View x,
@@ -199,9 +191,7 @@ final class Native {
 
   static native void spmv(
       long stream,
-      long order,
-      boolean lower,
-      boolean rowMajor,
+      long shape,
       double alpha,
       View a,
       View x,
@@ -214,31 +204,23 @@ final class Native {
 
   static native void tbmv(
       long stream,
-      long rows,
-      long columns,
-      long below,
-      long above,
-      boolean rowMajor,
+      BandView band,
       boolean unit,
       View a,
       View x);
 
   static native void tbsv(
       long stream,
-      long rows,
-      long columns,
-      long below,
-      long above,
-      boolean rowMajor,
+      BandView band,
       boolean unit,
       View a,
       View x);
 
   static native void tpmv(
-      long stream, long order, boolean lower, boolean rowMajor, boolean unit, View a, View x);
+      long stream, long shape, boolean unit, View a, View x);
 
   static native void tpsv(
-      long stream, long order, boolean lower, boolean rowMajor, boolean unit, View a, View x);
+      long stream, long shape, boolean unit, View a, View x);
 
   static native void ger(long stream, double alpha, View x, View y, View a);
 
@@ -247,13 +229,11 @@ final class Native {
   static native void syr2(long stream, boolean lower, double alpha, View x, View y, View a);
 
   static native void spr(
-      long stream, long order, boolean lower, boolean rowMajor, double alpha, View x, View a);
+      long stream, long shape, double alpha, View x, View a);
 
   static native void spr2(
       long stream,
-      long order,
-      boolean lower,
-      boolean rowMajor,
+      long shape,
       double alpha,
       View x,
       View y,
@@ -288,16 +268,16 @@ final class Native {
   static native void gemm(long stream, View alpha, View a, View b, View beta, View c);
 
   static native void symm(
-      long stream, boolean lower, double alpha, View a, View b, double beta, View c);
+      long stream, boolean right, boolean lower, double alpha, View a, View b, double beta, View c);
 
   static native void syrk(long stream, boolean lower, double alpha, View a, double beta, View c);
 
   static native void syr2k(
       long stream, boolean lower, double alpha, View a, View b, double beta, View c);
 
-  static native void trmm(long stream, boolean lower, boolean unit, double alpha, View a, View b);
+  static native void trmm(long stream, boolean right, boolean lower, boolean unit, double alpha, View a, View b);
 
-  static native void trsm(long stream, boolean lower, boolean unit, double alpha, View a, View b);
+  static native void trsm(long stream, boolean right, boolean lower, boolean unit, double alpha, View a, View b);
 
   // Constants
 

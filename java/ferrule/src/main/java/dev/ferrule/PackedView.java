@@ -3,9 +3,9 @@ package dev.ferrule;
 /** One triangle of a square matrix, stored with no gaps; see {@link VectorView#asPacked}. */
 public final class PackedView {
   final VectorView elements;
-  final long order;
-  final boolean lower;
-  final boolean rowMajor;
+  private final long order;
+  private final boolean lower;
+  private final boolean rowMajor;
 
   PackedView(VectorView elements, long order, boolean lower, boolean rowMajor) {
     this.elements = elements;
@@ -17,6 +17,11 @@ public final class PackedView {
   /** Returns the same elements with rows and columns swapped, and so as the other triangle. */
   public PackedView transpose() {
     return new PackedView(elements, order, !lower, !rowMajor);
+  }
+
+  /** The order, the triangle and the layout, as the native library takes them. */
+  long shape() {
+    return order << 2 | (lower ? 2 : 0) | (rowMajor ? 1 : 0);
   }
 
   @Override

@@ -20,6 +20,9 @@ public abstract sealed class View permits MatrixView, VectorView {
   final long columns;
   final long columnStride;
 
+  /** The five above in one word, with 11 bits for each but the offset; or -1 if they do not fit. */
+  final long brief;
+
   View(
       @Nullable NativeArray array,
       @Nullable HostData heap,
@@ -39,6 +42,8 @@ public abstract sealed class View permits MatrixView, VectorView {
     this.rowStride = rowStride;
     this.columns = columns;
     this.columnStride = columnStride;
+    boolean small = (offset >>> 19 | (rows | rowStride | columns | columnStride) >>> 11) == 0;
+    brief = small ? offset << 44 | rows << 33 | rowStride << 22 | columns << 11 | columnStride : -1;
   }
 
   /** Returns the type of the elements. */
