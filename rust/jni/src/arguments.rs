@@ -2,9 +2,8 @@
 
 use crate::host::JavaData;
 use crate::java::{Global, Jni, Members, members, raw};
-use ferrule_core::{Error, Result};
-use ferrule_core::blas::Shape;
 use ferrule_core::array::{Operand, Slice, View};
+use ferrule_core::blas::Shape;
 use ferrule_core::blas::product::Activation::{self, Gelu, GeluTanh, Relu};
 use ferrule_core::device::Device;
 use ferrule_core::element::DataType;
@@ -14,8 +13,10 @@ use ferrule_core::kernel::{AddressMode, Elementwise, Kernel, Module, Sampling, T
 use ferrule_core::memory::{Deleter, Space};
 use ferrule_core::runtime::Runtime;
 use ferrule_core::stream::{Event, Sink, Stream};
+use ferrule_core::{Error, Result};
 use jni::objects::{JByteArray, JObjectArray, JString};
 use jni::sys::{jfieldID, jobject};
+use smallvec::SmallVec;
 
 /// An argument is made in two steps, so that it can borrow from something that lasts for the call.
 pub trait Argument {
@@ -124,7 +125,7 @@ impl Argument for &'static Stream {
     type Held = Self;
     type Lent<'call> = Self;
 
-    #[inline]
+    #[inline(always)]
     unsafe fn hold(jni: Jni, name: i64) -> Result<Self> {
         // SAFETY: the caller's promise.
         Sink::lend(&unsafe { Sink::hold(jni, name) }?)?.live()
@@ -139,6 +140,22 @@ impl Argument for &'static Stream {
 pub fn not_null(object: jobject) -> Result<jobject> {
     ensure!(!object.is_null(), Argument, "an argument is null");
     Ok(object)
+}
+
+pub type Words = SmallVec<[u64; 64]>;
+
+/// # Safety
+/// The object must be a `long[]`, or null.
+#[inline(always)]
+pub unsafe fn words(jni: Jni, array: jobject) -> Result<Words> {
+    // SAFETY: the vector has room for all of the array, which is copied before the length is set.
+    unsafe {
+        let length = raw!(jni, GetArrayLength, not_null(array)?);
+        let mut words = Words::with_capacity(length as usize);
+        raw!(jni, GetLongArrayRegion, array, 0, length, words.as_mut_ptr().cast());
+        words.set_len(length as usize);
+        Ok(words)
+    }
 }
 
 /// # Safety
@@ -184,7 +201,9 @@ type Extent = (u64, i64);
 
 /// The offset, the rows and the columns.
 #[inline(always)]
-fn geometry([_, offset, rows, row_stride, columns, column_stride]: [i64; 6]) -> Result<(u64, Extent, Extent)> {
+fn geometry(
+    [_, offset, rows, row_stride, columns, column_stride]: [i64; 6],
+) -> Result<(u64, Extent, Extent)> {
     Ok((count(offset)?, (count(rows)?, row_stride), (count(columns)?, column_stride)))
 }
 
@@ -206,7 +225,8 @@ impl Argument for Operand<'_> {
         #[inline(never)]
         unsafe fn heap(jni: Jni, view: jobject) -> Result<Box<JavaData>> {
             // SAFETY: the object is a `View`, and the field is a `HostData`.
-            unsafe { <&JavaData>::hold(jni, raw!(jni, GetObjectField, view, members().view_heap)) }.map(Box::new)
+            unsafe { <&JavaData>::hold(jni, raw!(jni, GetObjectField, view, members().view_heap)) }
+                .map(Box::new)
         }
         // SAFETY: the caller's promise.
         unsafe {

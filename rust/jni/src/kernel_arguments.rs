@@ -1,7 +1,7 @@
 //! A kernel's arguments, from the words that `KernelArguments` packs them into: each is a tag and its fields.
 
-use crate::arguments::{Argument, data_type, not_null};
-use crate::java::{Jni, raw};
+use crate::arguments::{Argument, data_type, words};
+use crate::java::Jni;
 use ferrule_core::Result;
 use ferrule_core::array::View;
 use ferrule_core::handle::{self, Held};
@@ -34,13 +34,8 @@ impl Argument for KernelArguments<'_> {
     type Lent<'call> = KernelArguments<'call>;
 
     unsafe fn hold(jni: Jni, array: jobject) -> Result<Self::Held> {
-        // SAFETY: the object is a `long[]`, and the vector has room for all of it.
-        let words = unsafe {
-            let length = raw!(jni, GetArrayLength, not_null(array)?);
-            let mut words = SmallVec::<[u64; 64]>::from_elem(0, length as usize);
-            raw!(jni, GetLongArrayRegion, array, 0, length, words.as_mut_ptr().cast());
-            words
-        };
+        // SAFETY: the caller's promise.
+        let words = unsafe { words(jni, array) }?;
         let (mut rest, mut held) = (&words[..], SmallVec::with_capacity(words.len() / 8));
         while !rest.is_empty() {
             let (argument, size) = match *rest {

@@ -17,6 +17,7 @@ mod host;
 mod java;
 mod kernel_arguments;
 mod results;
+mod view_list;
 
 use jni::sys::{JNI_ERR, JNI_VERSION_1_8, JavaVM, jint};
 

@@ -7,4 +7,4 @@ mod view;
 
 pub use copy::{Types, copy, fill, fill_bytes};
 pub use staged::{Access, Operand, Staged, with_staged};
-pub use view::{Slice, View};
+pub use view::{Run, Slice, View};

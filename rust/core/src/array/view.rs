@@ -20,6 +20,15 @@ pub struct View<'a> {
 #[derive(Clone, Copy)]
 pub struct Slice<'a>(View<'a>);
 
+/// Views of one buffer and one shape, at any offsets.
+pub struct Run<'a> {
+    /// The one at the lowest offset.
+    pub(crate) lowest: View<'a>,
+    /// The address of the first element of the one at the highest offset.
+    pub(crate) highest: u64,
+    offsets: &'a [u64],
+}
+
 /// The grid of a view of `length` elements at `base`, if it is inside them.
 #[inline(always)]
 pub(super) fn grid_within(
@@ -110,6 +119,43 @@ impl<'a> View<'a> {
 impl fmt::Display for View<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}x{}", self.grid.rows, self.grid.columns)
+    }
+}
+
+impl<'a> Run<'a> {
+    /// The views whose first elements are at `offsets`, each as for [`View::new`].
+    #[inline(always)]
+    pub fn new(
+        buffer: &'a Arc<Buffer>,
+        offsets: &'a [u64],
+        rows: (u64, i64),
+        columns: (u64, i64),
+    ) -> Result<Self> {
+        let Some((&first, rest)) = offsets.split_first() else {
+            return Err(error!(Argument, "a run has no views"));
+        };
+        let (low, high) = rest.iter().fold((first, first), |(low, high), &at| (low.min(at), high.max(at)));
+        // The views between two that are inside the buffer are inside it too.
+        let lowest = View::new(buffer, low, rows, columns)?;
+        let highest = if low == high { lowest } else { View::new(buffer, high, rows, columns)? }.grid.address;
+        Ok(Self { lowest, highest, offsets })
+    }
+
+    pub(crate) fn len(&self) -> usize {
+        self.offsets.len()
+    }
+
+    /// Of each view's first element.
+    #[inline(always)]
+    pub(crate) fn addresses(&self) -> impl Iterator<Item = u64> {
+        let (base, size) = (self.lowest.buffer.address(), self.lowest.dtype().size());
+        let step = if self.lowest.is_empty() { 0 } else { size };
+        self.offsets.iter().map(move |offset| base + offset * step)
+    }
+
+    /// The view at one of the [`addresses`](Self::addresses).
+    pub(crate) fn at(&self, address: u64) -> View<'a> {
+        View { grid: Grid { address, ..self.lowest.grid }, ..self.lowest }
     }
 }
 

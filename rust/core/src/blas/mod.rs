@@ -116,9 +116,13 @@ fn run_staged(sink: Sink<'_>, kind: Kind, factors: Factors<'_>, operands: &[Oper
 
 /// Their copies on the device would not show it.
 fn check_apart_on_host(kind: Kind, operands: &[&Operand<'_>]) -> Result<()> {
-    for (output, other) in (0..operands.len()).flat_map(|one| (0..operands.len()).map(move |other| (one, other))) {
+    for (output, other) in
+        (0..operands.len()).flat_map(|one| (0..operands.len()).map(move |other| (one, other)))
+    {
         let (written, read) = (operands[output], operands[other]);
-        shapes::check_apart(kind, (output, written.grid()), (other, read.grid()), || written.overlaps_on_host(read))?;
+        shapes::check_apart(kind, (output, written.grid()), (other, read.grid()), || {
+            written.overlaps_on_host(read)
+        })?;
     }
     Ok(())
 }
@@ -145,7 +149,8 @@ fn run_by_elements(sink: Sink<'_>, kind: Kind, views: [View<'_>; 3], elements: [
 /// Runs `$body` for each of the views that are there, with its index. A loop would keep them in memory.
 macro_rules! for_each_view {
     (($index:ident, $view:ident) in ($views:ident, $count:ident, $elements:ident) $body:block) => {
-        for_each_view!(@($index, $view) $body, true => (0, $views[0]), $count > 1 => (1, $views[1]), $count > 2 => (2, $views[2]));
+        for_each_view!(@($index, $view) $body, true => (0, $views[0]));
+        for_each_view!(@($index, $view) $body, $count > 1 => (1, $views[1]), $count > 2 => (2, $views[2]));
         if let Some([alpha, beta]) = $elements {
             for_each_view!(@($index, $view) $body, true => ($count, alpha), true => ($count + 1, beta));
         }
@@ -189,7 +194,8 @@ fn run_on_views(
         if writes {
             view.check_writable(shapes::name(kind, index))?;
             for_each_view!((other, input) in (views, count, elements) {
-                shapes::check_apart(kind, (index, view.grid), (other, input.grid), #[inline(always)] || view.overlaps(&input))?;
+                let (written, read) = ((index, view.grid), (other, input.grid));
+                shapes::check_apart(kind, written, read, #[inline(always)] || view.overlaps(&input))?;
             });
         }
     });
@@ -251,11 +257,17 @@ pub fn reduce<const N: usize>(
 
 /// A GPU writes to pinned memory, so that nobody waits for it while holding the stream's lock.
 #[inline(never)]
-fn reduce_staged(stream: &'static Stream, kind: Kind, inputs: &[Operand<'_>], dtype: DataType) -> Result<u64> {
+fn reduce_staged(
+    stream: &'static Stream,
+    kind: Kind,
+    inputs: &[Operand<'_>],
+    dtype: DataType,
+) -> Result<u64> {
     let stage = |input| Staged::new(stream.sink(), input, Access::Read);
     let (first, second) = (stage(&inputs[0])?, inputs.get(1).map(stage).transpose()?);
     let [x, y] = [first.view()?, second.as_ref().unwrap_or(&first).view()?];
-    let (pinned, mut local) = (stream.device().is_gpu().then(|| Stage::take(stream, 8, 8)).transpose()?, 0u64);
+    let (pinned, mut local) =
+        (stream.device().is_gpu().then(|| Stage::take(stream, 8, 8)).transpose()?, 0u64);
     let result = Grid::packed(pinned.as_ref().map_or(&raw mut local as u64, Stage::address), dtype, 1);
     let uses = [x.read(), y.read(), pinned.as_ref().map_or(x.read(), Stage::write)];
     let uses = &uses[2 - inputs.len()..2 + usize::from(pinned.is_some())];

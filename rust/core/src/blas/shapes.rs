@@ -1,10 +1,10 @@
 //! What each routine asks of its operands.
 
 use super::{Factor, Grid, Kind, Routine, Shape};
-use crate::{Error, Result};
 use crate::array::Access;
 use crate::backend::Storage;
 use crate::element::DataType::{Float32, Float64, Int64};
+use crate::{Error, Result};
 
 /// An operand: its place in a `Routine`, and its name in BLAS.
 pub struct Role {
@@ -124,7 +124,8 @@ pub fn check(routine: &Routine) -> Result<()> {
     ensure!(
         matches!(dtype, Float32 | Float64),
         Unsupported,
-        "the operands are {}, but must be FLOAT32 or FLOAT64", { dtype }
+        "the operands are {}, but must be FLOAT32 or FLOAT64",
+        { dtype }
     );
     check_shapes(routine)
 }

@@ -175,6 +175,7 @@ impl Buffer {
         self.device.checked(|| self.usage.wait(true))
     }
 
+    #[inline(always)]
     pub(crate) fn check_on(&self, stream: &Stream, name: &str) -> Result<()> {
         let (actual, expected) = (self.device, stream.device());
         ensure!(actual == expected, Argument, "{name} is on {actual}, but the call is for {expected}");

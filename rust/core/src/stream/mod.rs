@@ -70,6 +70,7 @@ impl Stream {
     }
 
     /// The stream that has this [`id`](Self::id).
+    #[inline]
     pub fn by_id(id: usize) -> Result<&'static Self> {
         STREAMS.get(id).and_then(OnceLock::get).ok_or_else(|| error!(State, "there is no stream {id}"))
     }

@@ -196,11 +196,7 @@ impl Stream {
     /// lock. The locks are taken in order of id and held until the buffers are marked, so nothing deadlocks, and
     /// a busy stream cannot keep getting ahead.
     #[inline(never)]
-    fn enter_after(
-        &'static self,
-        first: &'static Stream,
-        uses: &[Use<'_>],
-    ) -> Result<Turn> {
+    fn enter_after(&'static self, first: &'static Stream, uses: &[Use<'_>]) -> Result<Turn> {
         let mut leaders = vec![first];
         loop {
             let below = leaders.partition_point(|leader| leader.id < self.id);

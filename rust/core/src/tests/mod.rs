@@ -4,6 +4,7 @@
 mod compiling;
 mod faults;
 mod geometry;
+mod lists;
 mod ordering;
 mod pool;
 mod random_steps;

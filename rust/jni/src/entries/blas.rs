@@ -1,7 +1,7 @@
 //! BLAS. Each routine has an entry of its own, so that its errors begin with its name.
 
 use crate::arguments::{Band, Packed};
-use crate::kernel_arguments::KernelArguments;
+use crate::view_list::ViewList;
 use ferrule_core::Result;
 use ferrule_core::array::Operand;
 use ferrule_core::blas::Factors::{self, Elements, Values};
@@ -9,12 +9,16 @@ use ferrule_core::blas::Kind::{self, *};
 use ferrule_core::blas::product::{self, Activation, Job};
 use ferrule_core::blas::{self, NONE, Shape, givens, run};
 use ferrule_core::element::{DataType, Scalar};
-use ferrule_core::kernel::Argument::Array;
 use ferrule_core::stream::{Sink, Stream};
 
 /// A reduction's result. An index is exact, since no array has 2^53 elements.
 #[inline(always)]
-fn number<const N: usize>(stream: &'static Stream, kind: Kind, inputs: &[&Operand<'_>; N], dtype: DataType) -> Result<f64> {
+fn number<const N: usize>(
+    stream: &'static Stream,
+    kind: Kind,
+    inputs: &[&Operand<'_>; N],
+    dtype: DataType,
+) -> Result<f64> {
     Ok(match blas::reduce(stream, kind, inputs, dtype)? {
         Scalar::Float(value) => value,
         Scalar::Int(index) => index as f64,
@@ -22,7 +26,13 @@ fn number<const N: usize>(stream: &'static Stream, kind: Kind, inputs: &[&Operan
 }
 
 #[inline(always)]
-fn run_on_side<const N: usize>(sink: Sink<'_>, right: bool, kind: Kind, factors: Factors<'_>, operands: &[&Operand<'_>; N]) -> Result<()> {
+fn run_on_side<const N: usize>(
+    sink: Sink<'_>,
+    right: bool,
+    kind: Kind,
+    factors: Factors<'_>,
+    operands: &[&Operand<'_>; N],
+) -> Result<()> {
     if right { blas::run_on_right(sink, kind, factors, operands) } else { run(sink, kind, factors, operands) }
 }
 
@@ -197,13 +207,10 @@ natives! {
         product::multiply(sink, Gemm, job, [&a, &b, &c])
     }
 
-    fn gemmBatched(sink: Sink<'_>, tf32: bool, alpha: f64, beta: f64, triples: KernelArguments<'_>) -> () {
-        let views = triples.0.iter().filter_map(|argument| match argument {
-            Array(view, _) => Some(*view),
-            _ => None,
-        });
-        let views: Vec<_> = views.collect();
-        product::multiply_each(sink, Job::new(alpha, beta, tf32), views.as_chunks().0)
+    fn gemmBatched(
+        sink: Sink<'_>, tf32: bool, alpha: f64, a: ViewList<'_>, b: ViewList<'_>, beta: f64, c: ViewList<'_>
+    ) -> () {
+        product::multiply_each(sink, Job::new(alpha, beta, tf32), [&a.0, &b.0, &c.0])
     }
 
     fn linear(

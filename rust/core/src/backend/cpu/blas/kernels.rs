@@ -99,10 +99,7 @@ pub unsafe fn update<T: Real, const N: usize>(
     ) {
         for i in 0..count {
             // SAFETY: every line has `count` elements.
-            unsafe {
-                *y.at::<PACKED>(i) =
-                    combine(*y.at::<PACKED>(i), from_fn(|n| *xs[n].at::<PACKED>(i)))
-            };
+            unsafe { *y.at::<PACKED>(i) = combine(*y.at::<PACKED>(i), from_fn(|n| *xs[n].at::<PACKED>(i))) };
         }
     }
     // SAFETY: the caller's promise.
@@ -142,7 +139,8 @@ pub unsafe fn reduce<T: Real, S: Real>(
         }
         // Seen through, the narrow steps below would make the loop above as narrow.
         let lanes = std::hint::black_box(&lanes);
-        let lanes: [S; 8] = from_fn(|i| join(join(lanes[i], lanes[i + 16]), join(lanes[i + 8], lanes[i + 24])));
+        let lanes: [S; 8] =
+            from_fn(|i| join(join(lanes[i], lanes[i + 16]), join(lanes[i + 8], lanes[i + 24])));
         let lanes: [S; 2] = from_fn(|i| join(join(lanes[i], lanes[i + 4]), join(lanes[i + 2], lanes[i + 6])));
         (whole..count).fold(join(lanes[0], lanes[1]), add)
     }

@@ -1,5 +1,8 @@
 package dev.ferrule;
 
+import static dev.ferrule.ViewList.hasHeapView;
+import static dev.ferrule.ViewList.pack;
+
 import java.util.Arrays;
 import java.util.List;
 import java.util.Objects;
@@ -198,14 +201,7 @@ public final class CudaBlas {
 
   /** Sets {@code y = alpha * a * x + beta * y} for a band matrix. */
   public void gbmv(double alpha, BandView a, VectorView x, double beta, VectorView y) {
-    Native.gbmv(
-        stream.openId(),
-        a,
-        alpha,
-        a.lines.open(),
-        x.open(),
-        beta,
-        y.open());
+    Native.gbmv(stream.openId(), a, alpha, a.lines.open(), x.open(), beta, y.open());
   }
 
   /**
@@ -222,28 +218,14 @@ public final class CudaBlas {
    * side.
    */
   public void sbmv(double alpha, BandView a, VectorView x, double beta, VectorView y) {
-    Native.sbmv(
-        stream.openId(),
-        a,
-        alpha,
-        a.lines.open(),
-        x.open(),
-        beta,
-        y.open());
+    Native.sbmv(stream.openId(), a, alpha, a.lines.open(), x.open(), beta, y.open());
   }
 
   /**
    * Sets {@code y = alpha * a * x + beta * y} for a symmetric matrix, given by a packed triangle.
    */
   public void spmv(double alpha, PackedView a, VectorView x, double beta, VectorView y) {
-    Native.spmv(
-        stream.openId(),
-        a.shape(),
-        alpha,
-        a.elements.open(),
-        x.open(),
-        beta,
-        y.open());
+    Native.spmv(stream.openId(), a.shape(), alpha, a.elements.open(), x.open(), beta, y.open());
   }
 
   /** Sets {@code x = a * x} for a triangular matrix. */
@@ -253,22 +235,12 @@ public final class CudaBlas {
 
   /** Sets {@code x = a * x} for a band on one side. */
   public void tbmv(Diagonal diagonal, BandView a, VectorView x) {
-    Native.tbmv(
-        stream.openId(),
-        a,
-        isUnit(diagonal),
-        a.lines.open(),
-        x.open());
+    Native.tbmv(stream.openId(), a, isUnit(diagonal), a.lines.open(), x.open());
   }
 
   /** Sets {@code x = a * x} for a packed triangle. */
   public void tpmv(Diagonal diagonal, PackedView a, VectorView x) {
-    Native.tpmv(
-        stream.openId(),
-        a.shape(),
-        isUnit(diagonal),
-        a.elements.open(),
-        x.open());
+    Native.tpmv(stream.openId(), a.shape(), isUnit(diagonal), a.elements.open(), x.open());
   }
 
   /** Replaces {@code x} by the solution of {@code a * solution = x} for a triangular matrix. */
@@ -278,22 +250,12 @@ public final class CudaBlas {
 
   /** Replaces {@code x} by the solution of {@code a * solution = x} for a band on one side. */
   public void tbsv(Diagonal diagonal, BandView a, VectorView x) {
-    Native.tbsv(
-        stream.openId(),
-        a,
-        isUnit(diagonal),
-        a.lines.open(),
-        x.open());
+    Native.tbsv(stream.openId(), a, isUnit(diagonal), a.lines.open(), x.open());
   }
 
   /** Replaces {@code x} by the solution of {@code a * solution = x} for a packed triangle. */
   public void tpsv(Diagonal diagonal, PackedView a, VectorView x) {
-    Native.tpsv(
-        stream.openId(),
-        a.shape(),
-        isUnit(diagonal),
-        a.elements.open(),
-        x.open());
+    Native.tpsv(stream.openId(), a.shape(), isUnit(diagonal), a.elements.open(), x.open());
   }
 
   /** Sets {@code a += alpha * x * y'}. */
@@ -318,13 +280,7 @@ public final class CudaBlas {
 
   /** Sets the packed triangle of {@code a += alpha * (x * y' + y * x')}. */
   public void spr2(double alpha, VectorView x, VectorView y, PackedView a) {
-    Native.spr2(
-        stream.openId(),
-        a.shape(),
-        alpha,
-        x.open(),
-        y.open(),
-        a.elements.open());
+    Native.spr2(stream.openId(), a.shape(), alpha, x.open(), y.open(), a.elements.open());
   }
 
   // Level 3
@@ -356,7 +312,8 @@ public final class CudaBlas {
       MatrixView c) {
     Native.symm(
         stream.openId(),
-        isRight(side), isLower(triangle),
+        isRight(side),
+        isLower(triangle),
         alpha,
         a.open(),
         b.open(),
@@ -380,7 +337,8 @@ public final class CudaBlas {
       Side side, Triangle triangle, Diagonal diagonal, double alpha, MatrixView a, MatrixView b) {
     Native.trmm(
         stream.openId(),
-        isRight(side), isLower(triangle),
+        isRight(side),
+        isLower(triangle),
         isUnit(diagonal),
         alpha,
         a.open(),
@@ -395,7 +353,8 @@ public final class CudaBlas {
       Side side, Triangle triangle, Diagonal diagonal, double alpha, MatrixView a, MatrixView b) {
     Native.trsm(
         stream.openId(),
-        isRight(side), isLower(triangle),
+        isRight(side),
+        isLower(triangle),
         isUnit(diagonal),
         alpha,
         a.open(),
@@ -431,33 +390,25 @@ public final class CudaBlas {
    */
   public void gemmBatched(
       double alpha, List<MatrixView> a, List<MatrixView> b, double beta, List<MatrixView> c) {
-    if (a.size() != c.size() || b.size() != c.size()) {
+    MatrixView[] left = a.toArray(new MatrixView[0]);
+    MatrixView[] right = b.toArray(new MatrixView[0]);
+    MatrixView[] outputs = c.toArray(new MatrixView[0]);
+    if (left.length != outputs.length || right.length != outputs.length) {
       throw new IllegalArgumentException(
-          "gemmBatched: the counts do not fit: a has "
-              + a.size()
-              + ", b has "
-              + b.size()
-              + ", c has "
-              + c.size());
+          "gemmBatched: the counts do not fit: a has %s, b has %s, c has %s"
+              .formatted(left.length, right.length, outputs.length));
     }
-    var views = new MatrixView[3 * c.size()];
-    boolean onHeap = false;
-    for (int slot = 0; slot < 3; slot++) {
-      int index = slot;
-      for (MatrixView view : slot == 0 ? a : slot == 1 ? b : c) {
-        onHeap |= view.heap != null;
-        views[index] = view;
-        index += 3;
-      }
-    }
-    if (onHeap) {
-      for (int index = 0; index < views.length; index += 3) {
-        gemm(alpha, views[index], views[index + 1], beta, views[index + 2]);
+    if (hasHeapView(left) || hasHeapView(right) || hasHeapView(outputs)) {
+      for (int index = 0; index < outputs.length; index++) {
+        gemm(alpha, left[index], right[index], beta, outputs[index]);
       }
       return;
     }
-    long[] words = KernelArguments.pack(views, true);
-    Backstop.keeping(views, () -> Native.gemmBatched(stream.openId(), tf32, alpha, beta, words));
+    Backstop.keeping(
+        new View[][] {left, right, outputs},
+        () ->
+            Native.gemmBatched(
+                stream.openId(), tf32, alpha, pack(left), pack(right), beta, pack(outputs)));
   }
 
   /**

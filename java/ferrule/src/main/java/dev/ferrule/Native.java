@@ -169,58 +169,28 @@ final class Native {
   static native void gemv(long stream, View alpha, View a, View x, View beta, View y);
 
   static native void gbmv(
-      long stream,
-      BandView band,
-      double alpha,
-      View a,
-      View x,
-      double beta,
-      View y);
+      long stream, BandView band, double alpha, View a, View x, double beta, View y);
 
   static native void symv(
       long stream, boolean lower, double alpha, View a, View x, double beta, View y);
 
   static native void sbmv(
-      long stream,
-      BandView band,
-      double alpha,
-      View a,
-      View x,
-      double beta,
-      View y);
+      long stream, BandView band, double alpha, View a, View x, double beta, View y);
 
   static native void spmv(
-      long stream,
-      long shape,
-      double alpha,
-      View a,
-      View x,
-      double beta,
-      View y);
+      long stream, long shape, double alpha, View a, View x, double beta, View y);
 
   static native void trmv(long stream, boolean lower, boolean unit, View a, View x);
 
   static native void trsv(long stream, boolean lower, boolean unit, View a, View x);
 
-  static native void tbmv(
-      long stream,
-      BandView band,
-      boolean unit,
-      View a,
-      View x);
+  static native void tbmv(long stream, BandView band, boolean unit, View a, View x);
 
-  static native void tbsv(
-      long stream,
-      BandView band,
-      boolean unit,
-      View a,
-      View x);
+  static native void tbsv(long stream, BandView band, boolean unit, View a, View x);
 
-  static native void tpmv(
-      long stream, long shape, boolean unit, View a, View x);
+  static native void tpmv(long stream, long shape, boolean unit, View a, View x);
 
-  static native void tpsv(
-      long stream, long shape, boolean unit, View a, View x);
+  static native void tpsv(long stream, long shape, boolean unit, View a, View x);
 
   static native void ger(long stream, double alpha, View x, View y, View a);
 
@@ -228,16 +198,9 @@ final class Native {
 
   static native void syr2(long stream, boolean lower, double alpha, View x, View y, View a);
 
-  static native void spr(
-      long stream, long shape, double alpha, View x, View a);
+  static native void spr(long stream, long shape, double alpha, View x, View a);
 
-  static native void spr2(
-      long stream,
-      long shape,
-      double alpha,
-      View x,
-      View y,
-      View a);
+  static native void spr2(long stream, long shape, double alpha, View x, View y, View a);
 
   static native void gemm(
       long stream, boolean tf32, double alpha, View a, View b, double beta, View c);
@@ -255,9 +218,9 @@ final class Native {
       View c,
       long stepOfC);
 
-  /** Each a, b and c in turn, as {@link KernelArguments} packs views. */
+  /** For lists of one length, as {@link ViewList} packs them. */
   static native void gemmBatched(
-      long stream, boolean tf32, double alpha, double beta, long[] triples);
+      long stream, boolean tf32, double alpha, long[] a, long[] b, double beta, long[] c);
 
   static native void linear(
       long stream, boolean tf32, View input, View weights, View bias, int activation, View output);
@@ -275,9 +238,11 @@ final class Native {
   static native void syr2k(
       long stream, boolean lower, double alpha, View a, View b, double beta, View c);
 
-  static native void trmm(long stream, boolean right, boolean lower, boolean unit, double alpha, View a, View b);
+  static native void trmm(
+      long stream, boolean right, boolean lower, boolean unit, double alpha, View a, View b);
 
-  static native void trsm(long stream, boolean right, boolean lower, boolean unit, double alpha, View a, View b);
+  static native void trsm(
+      long stream, boolean right, boolean lower, boolean unit, double alpha, View a, View b);
 
   // Constants
 

@@ -8,6 +8,7 @@ import static dev.ferrule.Layout.ROW_MAJOR;
 import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 
+import java.util.Arrays;
 import java.util.function.Consumer;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -133,6 +134,47 @@ class BlasOperandsTest extends DeviceFixture {
     assertEquals(device.isGpu() ? Vendor.CUBLAS : Vendor.FERRULE, blas.vendor());
     assertEquals(device.isGpu() ? 1 : 0, blas.vendorId());
     assertEquals(device.isGpu(), blas.threadCount() == 0);
+  }
+
+  @Test
+  void aMisfitOnTheRightNamesTheShapesAsTheyWereGiven() {
+    MatrixView a = scope.zeros(FLOAT32, 4).matrix(2, 2);
+    MatrixView b = scope.zeros(FLOAT32, 6).matrix(2, 3);
+    MatrixView c = scope.zeros(FLOAT32, 6).matrix(2, 3);
+    var bad = IllegalArgumentException.class;
+    assertRefused(
+        bad,
+        () -> blas.symm(Side.RIGHT, Triangle.LOWER, 1, a, b, 0, c),
+        "symm",
+        "a is 2x2, b is 2x3, c is 2x3");
+    assertRefused(
+        bad,
+        () -> blas.trmm(Side.RIGHT, Triangle.UPPER, Diagonal.UNIT, 1, a, b),
+        "trmm",
+        "a is 2x2, b is 2x3");
+  }
+
+  /** Smaller numbers reach the native library in one word, and larger ones each in its own. */
+  @Test
+  void viewsAreRightOnBothSidesOfElevenBitsAndOfAnOffsetOfNineteen() {
+    double[] indices = new double[(1 << 19) + 5000];
+    Arrays.setAll(indices, index -> index);
+    CudaArray array = scope.upload(indices);
+    for (long offset : new long[] {0, (1 << 19) - 1, 1 << 19}) {
+      for (long n : new long[] {2047, 2048}) {
+        for (Layout layout : Layout.values()) {
+          MatrixView matrix = array.slice(offset, 2 * n).matrix(2, n, layout);
+          double second = offset + (layout == ROW_MAJOR ? n : 1);
+          double step = layout == ROW_MAJOR ? 1 : 2;
+          assertEquals(n * second + step * n * (n - 1) / 2, blas.asum(matrix.row(1)));
+          for (MatrixView source : new MatrixView[] {matrix, matrix.transpose()}) {
+            CudaArray copy = scope.zeros(FLOAT64, 2 * n);
+            copy.matrix(source.rows(), source.columns()).copyFrom(source);
+            assertEquals(n * (2.0 * offset + 2 * n - 1), blas.asum(copy.vector()));
+          }
+        }
+      }
+    }
   }
 
   @Test

@@ -229,6 +229,41 @@ class ProductTest extends BlasFixture {
     assertArrayEquals(new float[] {7, 10, 14, 20, 15, 22, 30, 44}, outputs.toFloatArray());
   }
 
+  @Test
+  void aListMayMixArraysAndShapesAndNamesTheProductThatIsWrong() {
+    MatrixView x = scope.upload(new float[] {1, 2, 3, 4}).matrix(2, 2);
+    MatrixView y = scope.upload(new float[] {5, 6, 7, 8}).matrix(2, 2);
+    CudaArray outputs = scope.zeros(FLOAT32, 10);
+    CudaArray other = scope.zeros(FLOAT32, 4);
+    MatrixBatch squares = outputs.slice(0, 8).matrices(2, 2, 2);
+    List<MatrixView> a = List.of(x, x, x.block(1, 0, 1, 2), y.transpose());
+    List<MatrixView> b = List.of(x, y, y, x);
+    List<MatrixView> c =
+        List.of(
+            squares.get(1), squares.get(0), outputs.slice(8, 2).matrix(1, 2), other.matrix(2, 2));
+    blas.gemmBatched(1, List.of(), List.of(), 0, List.of());
+    blas.gemmBatched(1, a, b, 0, c);
+    assertArrayEquals(new float[] {19, 22, 43, 50, 7, 10, 15, 22, 43, 50}, outputs.toFloatArray());
+    assertArrayEquals(new float[] {26, 38, 30, 44}, other.toFloatArray());
+
+    try (CudaArray constant = constants.getConstantBuffer(new float[4], FLOAT32)) {
+      List<MatrixView> readOnly = List.of(c.get(0), c.get(1), c.get(2), constant.matrix(2, 2));
+      assertRefused(
+          UnsupportedOperationException.class,
+          () -> blas.gemmBatched(2, a, b, 0, readOnly),
+          "product 3",
+          "read-only");
+    }
+    List<MatrixView> inPlace = List.of(x, y, y, c.get(3));
+    assertRefused(
+        IllegalArgumentException.class,
+        () -> blas.gemmBatched(2, a, inPlace, 0, c),
+        "product 3: the output overlaps the second input");
+    other.close();
+    assertRefused(IllegalStateException.class, () -> blas.gemmBatched(2, a, b, 0, c), "closed");
+    assertArrayEquals(new float[] {19, 22, 43, 50, 7, 10, 15, 22, 43, 50}, outputs.toFloatArray());
+  }
+
   /** By Taylor's series, whose terms are all positive in this form. */
   private static double erf(double x) {
     double sum = 0;
