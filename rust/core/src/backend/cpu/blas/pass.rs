@@ -154,22 +154,8 @@ mod tests {
         }
     }
 
-    fn check_each_register<T: Real + std::fmt::Debug>() {
-        check::<T, [T; 4]>();
-        #[cfg(target_arch = "x86_64")]
-        {
-            if is_x86_feature_detected!("avx2") && is_x86_feature_detected!("fma") {
-                check::<T, T::Avx2>();
-            }
-            if is_x86_feature_detected!("avx512f") {
-                check::<T, T::Avx512>();
-            }
-        }
-    }
-
     #[test]
     fn every_register_keeps_to_the_rows_of_each_column() {
-        check_each_register::<f32>();
-        check_each_register::<f64>();
+        super::super::simd::with_each_register!(check);
     }
 }

@@ -57,6 +57,29 @@ macro_rules! widest {
 }
 pub(super) use widest;
 
+/// Calls `check::<T, R>()` for both types, with each register that the CPU has.
+#[cfg(test)]
+macro_rules! with_each_register {
+    ($check:ident) => {
+        $check::<f32, [f32; 4]>();
+        $check::<f64, [f64; 4]>();
+        #[cfg(target_arch = "x86_64")]
+        {
+            use std::arch::x86_64::{__m256, __m256d, __m512, __m512d};
+            if is_x86_feature_detected!("avx2") && is_x86_feature_detected!("fma") {
+                $check::<f32, __m256>();
+                $check::<f64, __m256d>();
+            }
+            if is_x86_feature_detected!("avx512f") {
+                $check::<f32, __m512>();
+                $check::<f64, __m512d>();
+            }
+        }
+    };
+}
+#[cfg(test)]
+pub(super) use with_each_register;
+
 /// For any CPU.
 impl<T: Real> Register<T> for [T; 4] {
     const LANES: usize = 4;
