@@ -39,13 +39,7 @@ pub unsafe fn symm<T: Real>(alpha: T, a: Grid, lower: bool, b: Grid, beta: T, c:
                     };
                     copy(0, top, a.transposed());
                     copy(top + count, order - top - count, a);
-                    for (row, column) in
-                        (0..count).flat_map(|column| (0..count).map(move |row| (row, column)))
-                    {
-                        let value =
-                            *Line::<T>::down(a, top + row.max(column), top + row.min(column)).at::<true>(0);
-                        *Line::down(part, top + row, column).at::<true>(0) = value;
-                    }
+                    mirror::<T>(part.block(top, 0, count, count), a.block(top, top, count, count));
                 },
             );
             gemm(
@@ -59,6 +53,23 @@ pub unsafe fn symm<T: Real>(alpha: T, a: Grid, lower: bool, b: Grid, beta: T, c:
     }
 }
 
+/// Fills a column-major square from the lower triangle of another.
+unsafe fn mirror<T: Real>(to: Grid, from: Grid) {
+    let order = to.rows as usize;
+    for column in 0..order {
+        let source = Line::<T>::down(from, 0, column as u64);
+        let (down, across) =
+            (Line::down(to, 0, column as u64), Line::down(to.transposed(), 0, column as u64));
+        for row in column..order {
+            // SAFETY: the elements are inside the squares.
+            unsafe {
+                let value = *source.at::<false>(row);
+                (*down.at::<true>(row), *across.at::<false>(row)) = (value, value);
+            }
+        }
+    }
+}
+
 /// One triangle of `c = alpha * sum(x y') + beta c`, over the pairs. It is cut into squares, about two for each
 /// thread, since a thin strip spends its time on packing.
 pub unsafe fn rank_update<T: Real>(alpha: T, pairs: &[(Grid, Grid)], beta: T, c: Grid, lower: bool) {
@@ -68,16 +79,17 @@ pub unsafe fn rank_update<T: Real>(alpha: T, pairs: &[(Grid, Grid)], beta: T, c:
     let wanted = if threads == 1 { 1 } else { 2 * (threads as f64).sqrt().ceil() as u64 };
     let side = order.div_ceil(wanted).next_multiple_of(16);
     let (job, across) = (RankUpdate { alpha, pairs, beta, c }, order.div_ceil(side));
-    crew::share(threads as usize, (across * (across + 1) / 2) as usize, |tile| {
-        let row = ((8 * tile as u64 + 1).isqrt() - 1) / 2;
-        let (top, left) = (side * row, side * (tile as u64 - row * (row + 1) / 2));
-        let height = side.min(order - top);
-        // SAFETY: the square is inside the operands, and is this thread's alone.
+    let squares = across * (across - 1) / 2;
+    // The triangles on the diagonal are less work, so they come last and fill the gaps.
+    crew::for_each(threads as usize, (squares + across) as usize, |tile| {
+        // SAFETY: the tile is inside the operands, and is this thread's alone.
         unsafe {
-            match top == left {
-                true => job.triangle(top, height),
-                false => job.rectangle(top, left, beta, c.block(top, left, height, side)),
+            if let Some(top) = (tile as u64).checked_sub(squares).map(|index| side * index) {
+                return job.triangle(top, side.min(order - top));
             }
+            let row = (8 * tile as u64 + 1).isqrt().div_ceil(2);
+            let (top, left) = (side * row, side * (tile as u64 - row * (row - 1) / 2));
+            job.rectangle(top, left, beta, c.block(top, left, side.min(order - top), side));
         }
     });
 }
