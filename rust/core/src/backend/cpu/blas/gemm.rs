@@ -1,4 +1,4 @@
-//! The matrix product: the output is cut into tiles, and each is one call of the `gemm` crate on one thread.
+//! The matrix product: the output is cut into tiles, and each band of one is a call of the `gemm` crate on one thread.
 
 use super::Real;
 use super::gemv::gemv;
@@ -7,6 +7,9 @@ use crate::crew;
 
 /// The multiplications that are worth a thread.
 const GRAIN: u64 = 1 << 19;
+
+/// The multiplications that are worth a band of a tile: a few milliseconds.
+const BAND: u64 = 1 << 26;
 
 /// The threads that so many multiplications are worth.
 pub fn threads_for(multiplications: u64) -> u64 {
@@ -22,11 +25,18 @@ pub unsafe fn gemm<T: Real>(alpha: T, a: Grid, b: Grid, beta: T, c: Grid) {
             return gemv(alpha, a, b, beta, c);
         }
         let threads = threads_for(c.len().saturating_mul(a.columns));
-        let (height, width) = tile_shape(c.rows, c.columns, threads, 256 / size_of::<T>() as u64);
-        let tiles_down = c.rows.div_ceil(height);
-        crew::share(threads as usize, (tiles_down * c.columns.div_ceil(width)) as usize, |tile| {
-            let (row, column) = (tile as u64 % tiles_down * height, tile as u64 / tiles_down * width);
-            let (rows, columns) = (height.min(c.rows - row), width.min(c.columns - column));
+        let kernel_height = 256 / size_of::<T>() as u64;
+        let (height, width) = tile_shape(c.rows, c.columns, threads, kernel_height);
+        let band = if threads > 1 { band_height(height, width * a.columns, kernel_height) } else { height };
+        let (tiles_down, bands) = (c.rows.div_ceil(height), height.div_ceil(band));
+        crew::share(threads as usize, (tiles_down * c.columns.div_ceil(width) * bands) as usize, |part| {
+            let (tile, inside) = (part as u64 / bands, part as u64 % bands * band);
+            let (row, column) = (tile % tiles_down * height + inside, tile / tiles_down * width);
+            let rows = band.min(height - inside).min(c.rows.saturating_sub(row));
+            let columns = width.min(c.columns - column);
+            if rows == 0 {
+                return;
+            }
             let (a, b) = (a.block(row, 0, rows, a.columns), b.block(0, column, b.rows, columns));
             on_this_thread(alpha, a, b, beta, c.block(row, column, rows, columns));
         });
@@ -41,6 +51,13 @@ fn tile_shape(rows: u64, columns: u64, threads: u64, kernel_height: u64) -> (u64
         (height, columns.div_ceil(threads / rows.div_ceil(height)))
     });
     shapes.min_by_key(|&(height, width)| (height + 16) * (width + 16)).unwrap_or((rows, columns))
+}
+
+/// A long tile is cut into bands, which threads that finish early take from a slow one. The crate goes through a
+/// tile a few micro-kernels' height at a time anyway, so this packs no more of `a`.
+fn band_height(height: u64, multiplications_a_row: u64, kernel_height: u64) -> u64 {
+    let bands = (height / (4 * kernel_height)).min(height.saturating_mul(multiplications_a_row) / BAND);
+    height.div_ceil(bands.clamp(1, 4)).next_multiple_of(kernel_height)
 }
 
 pub unsafe fn on_this_thread<T: Real>(alpha: T, a: Grid, b: Grid, beta: T, c: Grid) {

@@ -169,6 +169,29 @@ class BlasTest extends DeviceFixture {
         blas.nrm2(scope.upload(new float[] {1, Float.NEGATIVE_INFINITY}).vector()));
   }
 
+  /** On the CPU its tiles are long enough to be cut into bands, and the last ones are ragged. */
+  @Test
+  void aLongProductAddsToEachElementOnce() {
+    int m = 2075;
+    int n = 1800;
+    int k = 1000;
+    double[] a = new double[m * k];
+    double[] b = new double[k * n];
+    double[] expected = new double[m * n];
+    Arrays.setAll(a, at -> at % m);
+    Arrays.setAll(b, at -> Math.floorDiv(at, k) + 1);
+    Arrays.setAll(expected, at -> (double) k * (at % m) * b[at / m * k]);
+    CudaArray c = scope.zeros(DataType.FLOAT64, expected.length);
+    Layout layout = Layout.COLUMN_MAJOR;
+    blas.gemm(
+        1,
+        scope.upload(a).matrix(m, k, layout),
+        scope.upload(b).matrix(k, n, layout),
+        1,
+        c.matrix(m, n, layout));
+    assertArrayEquals(expected, c.toDoubleArray());
+  }
+
   @Test
   void aLargeMatrixTimesTheIdentityKeepsItsBits() {
     int n = 1024;
