@@ -64,8 +64,10 @@ impl JavaData {
         };
         // Only 0 and 1 may be stored in a `boolean[]`, and Java's code sees to that.
         let exact = self.element.filter(|&element| element != DataType::Bool || direction == Direction::Read);
-        // A local reference that is made once ends with the native call, so only a whole transfer goes this way.
-        let small = span.count == 1 && span.run == self.bytes && self.bytes <= REGION_LIMIT;
+        // A local reference that is made once ends with the native call, so only a whole transfer goes this way,
+        // and only on the caller's thread.
+        let whole = span.count == 1 && span.run == self.bytes;
+        let small = whole && self.bytes <= REGION_LIMIT && self.shared.get().is_none();
         // SAFETY: the object is a `HostData`. Its `array`, if it has one, is of its element type and holds all of
         // it. The address goes only to our own Java code, which does not keep it.
         unsafe {
@@ -147,8 +149,9 @@ impl HostMemory for JavaData {
     }
 
     fn share(&self) -> bool {
-        // SAFETY: this is called on the caller's thread.
-        unsafe { Global::new(self.caller, self.object) }.map(|global| self.shared.set(global)).is_ok()
+        // SAFETY: until it has succeeded, this is called on the caller's thread.
+        let global = || unsafe { Global::new(self.caller, self.object) };
+        self.shared.get().is_some() || global().map(|global| self.shared.set(global)).is_ok()
     }
 }
 

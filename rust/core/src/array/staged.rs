@@ -7,6 +7,7 @@ use crate::memory::Buffer;
 use crate::stream::{Sink, Stream};
 use crate::transfer::{self, Direction, HostMemory, Span};
 use crate::{Arc, Result};
+use std::ops::Range;
 
 /// A view of a buffer, or of host memory.
 #[derive(Clone, Copy)]
@@ -69,6 +70,51 @@ impl<'a> Operand<'a> {
             Self::Host(memory, grid) => Self::Host(*memory, grid.transposed()),
         }
     }
+
+    /// Some rows and columns of a matrix, which must have them.
+    pub(crate) fn block(&self, [rows, columns]: [Range<u64>; 2]) -> Result<Self> {
+        let (height, width) = (rows.end - rows.start, columns.end - columns.start);
+        let grid = self.grid().block(rows.start, columns.start, height, width);
+        match self {
+            Self::Host(memory, _) => Ok(Self::Host(*memory, grid)),
+            Self::Device(View { buffer, .. }) => {
+                let offset = (grid.address - buffer.address()) / grid.dtype.size();
+                View::new(buffer, offset, (height, grid.row_stride), (width, grid.column_stride))
+                    .map(Self::Device)
+            }
+        }
+    }
+
+    /// The operand on a device: itself, or the copy of it at the start of a temporary.
+    #[inline]
+    pub(crate) fn view_in(&self, temporary: Option<&'a Arc<Buffer>>) -> Result<View<'a>> {
+        let (buffer, grid) = match self {
+            Self::Device(view) => return Ok(*view),
+            Self::Host(_, grid) => (temporary.expect("a host operand has a temporary"), grid),
+        };
+        let (rows, columns) = (grid.rows, grid.columns);
+        let (down, across) = if grid.runs_down() { (1, rows as i64) } else { (columns as i64, 1) };
+        // Only a vector runs backwards, and its temporary is in the order of memory.
+        let sign = if grid.row_stride < 0 || grid.column_stride < 0 { -1 } else { 1 };
+        let first = if sign < 0 { grid.len().saturating_sub(1) } else { 0 };
+        View::new(buffer, first, (rows, sign * down), (columns, sign * across))
+    }
+
+    /// Copies a host operand to the start of a temporary, or back.
+    pub(crate) fn transfer(
+        &self,
+        stream: &'static Stream,
+        direction: Direction,
+        temporary: &Arc<Buffer>,
+    ) -> Result<()> {
+        match self {
+            Self::Host(memory, grid) if grid.len() > 0 => {
+                let start = Slice::packed(View::new(temporary, 0, (grid.len(), 1), (1, 1))?);
+                transfer::transfer(stream, start.expect("it has no gaps"), direction, *memory, span_of(*grid))
+            }
+            _ => Ok(()),
+        }
+    }
 }
 
 /// An operand that is on the device for one call.
@@ -114,18 +160,7 @@ impl<'a> Staged<'a> {
     /// The operand, or its temporary.
     #[inline]
     pub fn view(&self) -> Result<View<'_>> {
-        let (buffer, grid) = match (self.operand, &self.temporary) {
-            (Operand::Device(view), _) => return Ok(*view),
-            (Operand::Host(_, grid), temporary) => {
-                (&temporary.as_ref().expect("a host operand has a temporary").1, grid)
-            }
-        };
-        let (rows, columns) = (grid.rows, grid.columns);
-        let (down, across) = if grid.runs_down() { (1, rows as i64) } else { (columns as i64, 1) };
-        // Only a vector runs backwards, and its temporary is in the order of memory.
-        let sign = if grid.row_stride < 0 || grid.column_stride < 0 { -1 } else { 1 };
-        let first = if sign < 0 { grid.len().saturating_sub(1) } else { 0 };
-        View::new(buffer, first, (rows, sign * down), (columns, sign * across))
+        self.operand.view_in(self.temporary.as_ref().map(|(_, buffer)| buffer))
     }
 
     /// Copies an output back to the host, waiting for it.
@@ -134,12 +169,8 @@ impl<'a> Staged<'a> {
     }
 
     fn transfer(&self, direction: Direction) -> Result<()> {
-        match (self.operand, &self.temporary) {
-            (Operand::Host(memory, grid), Some((stream, buffer))) if grid.len() > 0 => {
-                transfer::transfer(stream, Slice::whole(buffer), direction, *memory, span_of(*grid))
-            }
-            _ => Ok(()),
-        }
+        let Some((stream, buffer)) = &self.temporary else { return Ok(()) };
+        self.operand.transfer(stream, direction, buffer)
     }
 }
 

@@ -1,6 +1,7 @@
 //! BLAS on bare host pointers, on whichever device is quicker. It is what the standard ABI calls.
 
-use super::{Factor, Factors, Grid, Kind, Routine, Shape, shapes};
+use super::journal::Journal;
+use super::{Factor, Factors, Grid, Kind, Routine, Shape, panels, shapes};
 use crate::array::{Access, Operand, Staged};
 use crate::backend::{self, Storage};
 use crate::device::Device;
@@ -58,7 +59,7 @@ pub fn say(message: std::fmt::Arguments<'_>) {
     let _ = std::io::stderr().write_all(format!("Ferrule: {message}\n").as_bytes());
 }
 
-/// Runs a routine on the operands that its kind names. If the GPU fails, the CPU does the work.
+/// Runs a routine on the operands that its kind names. If the GPU fails, the CPU does what is left.
 ///
 /// # Safety
 /// The operands must be valid host memory whose shapes fit the routine, and an output must overlap no input.
@@ -70,7 +71,7 @@ pub unsafe fn run(kind: Kind, alpha: f64, beta: f64, operands: &[Grid]) {
     let worth_asking = *PLACEMENT == Placement::Gpu || (*PLACEMENT == Placement::Auto && work > 1 << 24);
     // SAFETY: the caller's promise.
     let on_gpu = worth_asking && unsafe { try_gpu(&routine, alpha, beta, work) };
-    if let Some(op) = routine.settle().filter(|_| !on_gpu) {
+    if let Some(op) = routine.settle().filter(|_| !worth_asking) {
         // SAFETY: as above.
         unsafe { backend::cpu::run(&op) };
     }
@@ -100,21 +101,28 @@ fn operations(Routine { kind, a, b, c, .. }: &Routine) -> u64 {
     }
 }
 
-/// Whether the GPU did the work. If not, the output is as it was, or is wholly overwritten by the routine.
+/// Does the work, and returns whether the GPU did all of it.
 #[inline(never)]
 unsafe fn try_gpu(routine: &Routine, alpha: f64, beta: f64, work: u64) -> bool {
     static FIRST_FAILURE: Once = Once::new();
+    // SAFETY: only the routine's operands are copied, and the caller vouches for them.
+    let journal = unsafe { Journal::new() };
     let attempt = || {
         let Some(device) = choose(routine, work)? else { return Ok(false) };
         // SAFETY: the caller's promise.
-        unsafe { run_on(device, routine, alpha, beta) }.map(|()| true)
+        unsafe { run_on(device, &journal, routine, alpha, beta) }.map(|()| true)
     };
-    crate::error::catch_panic(attempt).unwrap_or_else(|error: Error| {
+    let done = crate::error::catch_panic(attempt).unwrap_or_else(|error: Error| {
         FIRST_FAILURE.call_once(|| {
             say(format_args!("a BLAS call failed on the GPU, so the CPU does such calls: {error}"))
         });
         false
-    })
+    });
+    if !done {
+        // SAFETY: the caller's promise.
+        unsafe { journal.finish(*routine) };
+    }
+    done
 }
 
 fn choose(routine: &Routine, work: u64) -> Result<Option<&'static Device>> {
@@ -141,13 +149,21 @@ fn choose(routine: &Routine, work: u64) -> Result<Option<&'static Device>> {
     Ok((transfers + work / rate < on_cpu).then_some(device))
 }
 
-pub(crate) unsafe fn run_on(device: &'static Device, routine: &Routine, alpha: f64, beta: f64) -> Result<()> {
+/// If it fails, `memory` can finish the routine.
+pub(crate) unsafe fn run_on(
+    device: &'static Device,
+    memory: &Journal,
+    routine: &Routine,
+    alpha: f64,
+    beta: f64,
+) -> Result<()> {
     // A stream of its own lets each thread's transfers overlap the others' work.
     let lease = device.new_stream()?;
-    // SAFETY: the grids' addresses are the offsets in this, and the caller vouches for them.
-    let (stream, memory) = (lease.stream(), unsafe { RawMemory::at(0, u64::MAX) });
-    let hosts: SmallVec<[_; 3]> =
-        shapes::operands(routine).map(|grid| Operand::Host(&memory, grid)).collect();
+    let stream = lease.stream();
+    let hosts: SmallVec<[_; 3]> = shapes::operands(routine).map(|grid| Operand::Host(memory, grid)).collect();
+    if let (Kind::Gemm, [a, b, c]) = (routine.kind, &hosts[..]) {
+        return panels::multiply(stream.sink(), alpha, beta, [a, b, c]);
+    }
     let accesses: SmallVec<[_; 3]> = shapes::accesses(routine.kind, routine.beta).collect();
     // With an `alpha` of 0 the inputs need not be readable, so they get room and nothing is uploaded.
     let upload = |access| if access == Access::Read && alpha == 0.0 { Access::Write } else { access };

@@ -5,6 +5,8 @@
 mod adapt;
 pub mod givens;
 pub mod host;
+pub(crate) mod journal;
+pub(crate) mod panels;
 pub mod product;
 mod shapes;
 

@@ -43,7 +43,7 @@ fn whichever_call_fails_nothing_leaks_and_work_goes_on() {
 
 #[test]
 fn whichever_call_fails_a_host_routine_leaves_its_output_for_the_cpu_to_finish() {
-    use crate::blas::{Factor, Grid, Routine, host};
+    use crate::blas::{Factor, Grid, Routine, host, journal::Journal};
     let length = MIB / 4 + 3;
     let x = vec![2f64; length as usize];
     for calls in 0.. {
@@ -54,8 +54,8 @@ fn whichever_call_fails_a_host_routine_leaves_its_output_for_the_cpu_to_finish()
         let routine = Routine { kind: crate::blas::Kind::Axpy, alpha, beta, a, b: c, c };
         gpu.backend.fail_after(calls, Kind::Fatal);
         // SAFETY: the grids are the two vectors.
-        let expected =
-            if unsafe { host::run_on(gpu.device, &routine, 3.0, 1.0) }.is_ok() { 7.0 } else { 1.0 };
+        let result = unsafe { host::run_on(gpu.device, &Journal::new(), &routine, 3.0, 1.0) };
+        let expected = if result.is_ok() { 7.0 } else { 1.0 };
         assert!(y.iter().all(|&value| value == expected), "call {calls}");
         if gpu.backend.disarm() {
             assert!(calls > 20 && expected == 7.0, "the routine made only {calls} calls");

@@ -6,6 +6,7 @@ mod faults;
 mod geometry;
 mod lists;
 mod ordering;
+mod panels;
 mod pool;
 mod random_steps;
 mod traces;

@@ -98,7 +98,7 @@ pub trait HostMemory: Sync {
     }
 
     /// Readies `copy` for other threads than the caller's, or returns false. If a copy then fails on one of
-    /// them, the whole transfer is done again on the caller's.
+    /// them, the whole transfer is done again on the caller's. Once it has returned true, any thread may call it.
     fn share(&self) -> bool {
         true
     }

@@ -6,7 +6,7 @@ mod list;
 
 pub use list::multiply_each;
 
-use super::{Factor, Factors, Grid, Kind, shapes};
+use super::{Factor, Factors, Grid, Kind, panels, shapes};
 use crate::array::{self, Access, Operand, Staged, Types, View};
 pub use crate::backend::Activation;
 use crate::backend::{Epilogue, Op, Product};
@@ -55,6 +55,9 @@ fn is_real(dtype: DataType) -> bool {
 #[inline(always)]
 pub fn multiply(sink: Sink<'_>, kind: Kind, job: Job<'_>, operands: [&Operand<'_>; 3]) -> Result<()> {
     if is_real(operands[0].grid().dtype) && !job.tf32 && job.count == 1 {
+        if kind == Kind::Gemm && panels::suit(sink, operands) {
+            return panels::multiply(sink, job.alpha, job.beta, operands);
+        }
         return super::run(sink, kind, Factors::Values(job.alpha, job.beta), &operands);
     }
     stage(sink, kind, job, [&{ *operands[0] }, &{ *operands[1] }, &{ *operands[2] }])
