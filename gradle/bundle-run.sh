@@ -5,6 +5,8 @@ here=$(dirname "$(readlink -f "$0")")
 [ -d "$here/runtime" ] || tar --extract --file "$here/runtime.tar.xz" --directory "$here"
 export FERRULE_DEVICE=${FERRULE_DEVICE:-gpu}
 java=("$here/runtime/bin/java" --enable-native-access=ALL-UNNAMED -cp "$here/lib/*")
+# These can halve OpenBLAS's speed.
+unset OPENBLAS_CORETYPE OPENBLAS_L2_SIZE
 
 command=${1:-}
 shift || true
@@ -12,7 +14,9 @@ case $command in
   doctor) exec "${java[@]}" dev.ferrule.Main doctor --require gpu ;;
   demo) exec "${java[@]}" dev.ferrule.examples.Digits ;;
   example) exec "${java[@]}" "dev.ferrule.examples.${1:?name an example}" "${@:2}" ;;
-  bench) exec env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE "${java[@]}" -Xms2g -Xmx2g -XX:+AlwaysPreTouch dev.ferrule.benchmarks.Table "$@" ;;
+  bench) exec "${java[@]}" -Xms2g -Xmx2g -XX:+AlwaysPreTouch dev.ferrule.benchmarks.Table "$@" ;;
+  torch) exec python3 "$here/scripts/torch_table.py" "$@" ;;
+  cblas) exec python3 "$here/scripts/cblas_table.py" "$here/lib" "$@" ;;
   blas)
     mkdir -p "$here/blas"
     tar --extract --file "$here/blas.tar.xz" --directory "$here/blas"
@@ -24,7 +28,7 @@ case $command in
       --include-classname ".*${1:-}.*Test" "${@:2}"
     ;;
   *)
-    echo "Usage: $0 doctor | demo | example NAME | test [CLASS-REGEX] | blas [TESTER] | bench [ROW-REGEX...]" >&2
+    echo "Usage: $0 doctor | demo | example NAME | test [CLASS-REGEX] | blas [TESTER] | bench [ROW-REGEX...] | torch [ROW-REGEX...] | cblas [SIZE]" >&2
     exit 2
     ;;
 esac

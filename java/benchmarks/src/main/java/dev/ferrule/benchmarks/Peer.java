@@ -25,6 +25,7 @@ import java.util.List;
 import org.bytedeco.cuda.cublas.cublasContext;
 import org.bytedeco.cuda.cudart.CUmemPoolHandle_st;
 import org.bytedeco.cuda.cudart.CUstream_st;
+import org.bytedeco.javacpp.FloatPointer;
 import org.bytedeco.javacpp.LongPointer;
 import org.bytedeco.javacpp.Pointer;
 
@@ -36,17 +37,20 @@ final class Peer implements AutoCloseable {
   static final CUstream_st STREAM = newStream();
   static final CUmemPoolHandle_st POOL = new CUmemPoolHandle_st();
   static final cublasContext BLAS = new cublasContext();
+  static final Pointer WORKSPACE = new Pointer();
+  static final long WORKSPACE_BYTES = 32 << 20;
+  static final FloatPointer ONE = new FloatPointer(1).put(1);
+  static final FloatPointer ZERO = new FloatPointer(1).put(0);
 
   static {
     check(cudaDeviceGetDefaultMemPool(POOL, 0));
     check(
         cudaMemPoolSetAttribute(
             POOL, cudaMemPoolAttrReleaseThreshold, new LongPointer(1).put(-1L)));
-    var workspace = new Pointer();
-    check(cudaMalloc(workspace, 32 << 20));
+    check(cudaMalloc(WORKSPACE, WORKSPACE_BYTES));
     check(cublasCreate_v2(BLAS));
     check(cublasSetStream_v2(BLAS, STREAM));
-    check(cublasSetWorkspace_v2(BLAS, workspace, 32 << 20));
+    check(cublasSetWorkspace_v2(BLAS, WORKSPACE, WORKSPACE_BYTES));
   }
 
   private final List<Runnable> frees = new ArrayList<>();
@@ -78,11 +82,14 @@ final class Peer implements AutoCloseable {
   Pointer copyOf(CudaArray array) {
     array.synchronize();
     Pointer copy = device(array.bytes());
-    check(
-        cudaMemcpyAsync(
-            copy, Inputs.pointerTo(array), array.bytes(), cudaMemcpyDeviceToDevice, STREAM));
-    synchronize();
+    copy(copy, Inputs.pointerTo(array), array.bytes());
     return copy;
+  }
+
+  /** Copies within the device, and waits. */
+  static void copy(Pointer to, Pointer from, long bytes) {
+    check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDeviceToDevice, STREAM));
+    synchronize();
   }
 
   /**
@@ -91,10 +98,7 @@ final class Peer implements AutoCloseable {
   Runnable copier(MemoryScope scope, long traffic) {
     Pointer from = copyOf(Inputs.array(scope, DataType.FLOAT64, Math.max(64 << 20, traffic / 16)));
     Pointer to = device(traffic / 2);
-    return () -> {
-      check(cudaMemcpyAsync(to, from, traffic / 2, cudaMemcpyDeviceToDevice, STREAM));
-      synchronize();
-    };
+    return () -> copy(to, from, traffic / 2);
   }
 
   Pointer pinned(long bytes) {
@@ -102,6 +106,10 @@ final class Peer implements AutoCloseable {
     check(cudaMallocHost(pointer, bytes));
     frees.add(() -> check(cudaFreeHost(pointer)));
     return pointer;
+  }
+
+  void onClose(Runnable free) {
+    frees.add(free);
   }
 
   @Override

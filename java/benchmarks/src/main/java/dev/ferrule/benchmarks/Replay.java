@@ -11,6 +11,7 @@ import static org.bytedeco.cuda.global.cudart.cudaStreamEndCapture;
 import dev.ferrule.CudaBlas;
 import dev.ferrule.CudaGraph;
 import dev.ferrule.DataType;
+import dev.ferrule.benchmarks.Products.Shape;
 import org.bytedeco.cuda.cudart.CUgraphExec_st;
 import org.bytedeco.cuda.cudart.CUgraph_st;
 import org.openjdk.jmh.annotations.Benchmark;
@@ -25,7 +26,7 @@ public class Replay extends GpuBenchmark {
   private static final int CALLS = 20;
 
   @Param("64")
-  int size;
+  String size;
 
   @Param("false")
   boolean peerHasGraph;
@@ -36,7 +37,7 @@ public class Replay extends GpuBenchmark {
 
   @Setup
   public void record() {
-    products = new Products(this, DataType.FLOAT32, size);
+    products = new Products(this, DataType.FLOAT32, Shape.of(size));
     graph =
         CudaGraph.record(
             stream.device(), recording -> products.queue(new CudaBlas(recording), CALLS));

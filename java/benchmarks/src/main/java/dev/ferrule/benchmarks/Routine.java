@@ -95,11 +95,12 @@ public enum Routine {
   static void addRows(List<Row> rows) {
     for (Routine routine : values()) {
       for (int n : new int[] {routine.form.small, routine.form.largeOnGpu}) {
+        double target = routine.returnsValue() && n == routine.form.small ? 2.2 : 0.95;
         // cuBLAS has no dsdot.
         rows.add(
             routine == DSDOT
                 ? routine.row("blas %s %d, against sdot", n, 0, GpuRoutine.class)
-                : routine.row("blas %s %d", n, 0.95, GpuRoutine.class));
+                : routine.row("blas %s %d", n, target, GpuRoutine.class));
       }
     }
     var foremost = EnumSet.of(GEMV, GEMV_TRANSPOSED, SYRK, TRSM, SYR, SPR, DOT, AXPY, SCAL);

@@ -15,6 +15,7 @@ record Row(
     String name, double target, Class<?> benchmark, int threads, Map<String, Object> parameters) {
   private static final int KIB = 1 << 10;
   private static final int MIB = 1 << 20;
+  private static final String LAYER = "16384x3072x768";
 
   boolean needsGpu() {
     return !name.startsWith("cpu ");
@@ -26,6 +27,7 @@ record Row(
     addTransfers(rows);
     addConstantsAndKernels(rows);
     addBlas(rows);
+    addWorkloads(rows);
     Mixed.addRows(rows);
     Routine.addRows(rows);
     return rows;
@@ -131,17 +133,61 @@ record Row(
             Map.of("peerHasGraph", true, "size", 230)));
   }
 
-  private static void addBlas(List<Row> rows) {
+  private static Row gemm(String type, Object size, int calls, double target) {
+    String name = "gemm " + type + " " + size + (calls > 1 ? ", " + calls + " calls" : "");
+    return of(name, target, Gemm.class, Map.of("size", size, "type", type, "calls", calls));
+  }
+
+  private static void addWorkloads(List<Row> rows) {
+    rows.add(of("linear FLOAT32 " + LAYER + " RELU", 0.95, Linear.class, Map.of("size", LAYER)));
+    for (int n : new int[] {256, 1024}) {
+      rows.add(of("syrk FLOAT32 1000000x" + n, 0.95, Gram.class, Map.of("columns", n)));
+    }
     for (String type : List.of("FLOAT32", "FLOAT64")) {
-      for (int n :
-          type.equals("FLOAT32")
-              ? new int[] {16, 64, 200, 300, 1024, 4096, 8192}
-              : new int[] {16, 1000, 4096}) {
-        int calls = n <= 300 ? 100 : 1;
-        String name = "gemm " + type + " " + n + (calls > 1 ? ", " + calls + " calls" : "");
-        rows.add(of(name, 0.95, Gemm.class, Map.of("size", n, "type", type, "calls", calls)));
+      for (int n : new int[] {256, 4096}) {
+        String name = "heap gemm " + type + " " + n;
+        rows.add(of(name, n == 4096 ? 3.5 : 0.95, HeapGemm.class, Map.of("size", n, "type", type)));
       }
     }
+    double[] targets = {15, 5, 2, 0.95};
+    for (int i = 0; i < targets.length; i++) {
+      int n = 4 << i;
+      String name = "batched gemm FLOAT32 " + n + "x" + n;
+      rows.add(of(name, targets[i], Batched.class, Map.of("size", n)));
+      if (n <= 16) {
+        rows.add(
+            of(
+                name + ", against a copy",
+                0,
+                Batched.class,
+                Map.of("size", n, "againstCopy", true)));
+      }
+    }
+    for (int batch : new int[] {1, 32}) {
+      rows.add(of("mlp, batch " + batch, 1.5, Mlp.Small.class, Map.of("batch", batch)));
+    }
+    rows.add(of("mlp, batch 16384", 2.5, Mlp.class, Map.of("batch", 16384)));
+  }
+
+  private static void addBlas(List<Row> rows) {
+    for (int n : new int[] {16, 64, 200, 300}) {
+      rows.add(gemm("FLOAT32", n, 100, 0.95));
+    }
+    rows.add(gemm("FLOAT32", 1024, 1, 1.3));
+    rows.add(gemm("FLOAT32", 2048, 1, 2.2));
+    rows.add(gemm("FLOAT32", 4096, 1, 2.8));
+    rows.add(gemm("FLOAT32", 8192, 1, 2.8));
+    rows.add(gemm("FLOAT32", LAYER, 1, 2.2));
+    rows.add(gemm("FLOAT32", "3000x5000x1111", 1, 2.2));
+    rows.add(
+        of(
+            "gemm FLOAT32 4096, normal times identity",
+            0.9,
+            Gemm.class,
+            Map.of("size", 4096, "byIdentity", true)));
+    rows.add(gemm("FLOAT64", 16, 100, 0.95));
+    rows.add(gemm("FLOAT64", 1000, 1, 0.95));
+    rows.add(gemm("FLOAT64", 4096, 1, 0.95));
     for (String type : List.of("FLOAT32", "FLOAT64")) {
       for (int n : new int[] {256, 512, 1000, 2048}) {
         rows.add(

@@ -3,7 +3,6 @@ package dev.ferrule.benchmarks;
 import dev.ferrule.CudaRuntime;
 import dev.ferrule.Device;
 import java.util.ArrayList;
-import java.util.Collections;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
@@ -44,10 +43,12 @@ public final class Table {
             .toList();
     List<Traces> traces =
         Traces.ALL.stream().filter(trace -> device.isGpu() && wanted.test(trace.name())).toList();
-    if (rows.isEmpty() && traces.isEmpty()) {
+    boolean sweeps = device.isGpu() && wanted.test(Sweep.NAME);
+    if (rows.isEmpty() && traces.isEmpty() && !sweeps) {
       System.err.println("No row that runs on " + device + " matches. The rows are:");
       Row.all().forEach(row -> System.err.println("  " + row.name()));
       Traces.ALL.forEach(trace -> System.err.println("  " + trace.name()));
+      System.err.println("  " + Sweep.NAME);
       System.exit(2);
     }
     var cpu = CudaRuntime.getInstance().cpu().properties();
@@ -63,13 +64,16 @@ public final class Table {
     for (Row row : rows) {
       System.out.println(measure(row));
     }
+    if (sweeps) {
+      Sweep.print();
+    }
     if (!traces.isEmpty()) {
       printHeader("Trace", "Live peak", "Target", "Ferrule reserves", "Peer reserves");
       traces.forEach(trace -> System.out.println(trace.compare()));
     }
   }
 
-  private static void printHeader(String... columns) {
+  static void printHeader(String... columns) {
     System.out.printf(
         "%n| %s |%n|---|%s%n", String.join(" | ", columns), "--:|".repeat(columns.length - 1));
   }
@@ -130,12 +134,12 @@ public final class Table {
     return methods.mapToDouble(method -> median(method.getValue())).min().orElseThrow();
   }
 
-  private static double median(List<Double> values) {
-    Collections.sort(values);
+  static double median(List<Double> unsorted) {
+    List<Double> values = unsorted.stream().sorted().toList();
     return (values.get((values.size() - 1) / 2) + values.get(values.size() / 2)) / 2;
   }
 
-  private static String format(double nanos) {
+  static String format(double nanos) {
     return nanos < 1e3
         ? "%.0f ns".formatted(nanos)
         : nanos < 1e6 ? "%.2f us".formatted(nanos / 1e3) : "%.2f ms".formatted(nanos / 1e6);

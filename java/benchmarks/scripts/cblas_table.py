@@ -1,0 +1,65 @@
+"""Times cblas_dgemm on ordinary host memory, in Ferrule and in OpenBLAS, as a C program would call it.
+
+Usage: cblas_table.py FOLDER-OF-JARS [SIZE]
+"""
+
+import array
+import ctypes
+import pathlib
+import random
+import statistics
+import sys
+import tempfile
+import time
+import zipfile
+
+ROW_MAJOR, NO_TRANSPOSE = 101, 111
+PERIOD = 100_003
+
+
+def load(jars):
+    """Ferrule's library and OpenBLAS, after those that it needs."""
+    names = ["libgcc_s.so.1", "libquadmath.so.0", "libgfortran.so.5", "libopenblas.so.0", "libferrule.so"]
+    with tempfile.TemporaryDirectory() as folder:
+        paths = {}
+        for jar in map(zipfile.ZipFile, jars):
+            for entry in map(pathlib.PurePath, jar.namelist()):
+                if entry.name in names:
+                    paths[entry.name] = jar.extract(str(entry), folder)
+        *_, openblas, ferrule = [ctypes.CDLL(paths[name]) for name in names if name in paths]
+        return ferrule, openblas
+
+
+def values(length):
+    period = array.array("d", (random.random() - 0.5 for _ in range(PERIOD)))
+    return (period * (length // PERIOD + 1))[:length]
+
+
+def multiply(library, n, inputs):
+    """The median time after a first call, and the product."""
+    output = values(n * n)
+    a, b, c = (ctypes.c_void_p(matrix.buffer_info()[0]) for matrix in (*inputs, output))
+    one, zero, times = ctypes.c_double(1), ctypes.c_double(0), []
+    for _ in range(8):
+        start = time.perf_counter()
+        library.cblas_dgemm(ROW_MAJOR, NO_TRANSPOSE, NO_TRANSPOSE, n, n, n, one, a, n, b, n, zero, c, n)
+        times.append(time.perf_counter() - start)
+    return statistics.median(times[1:]), output
+
+
+def main():
+    ferrule, openblas = load(pathlib.Path(sys.argv[1]).glob("*.jar"))
+    n = int(sys.argv[2]) if len(sys.argv) > 2 else 4096
+    inputs = values(n * n), values(n * n)
+    (ours, product), (theirs, expected) = (multiply(library, n, inputs) for library in (ferrule, openblas))
+    if not all(abs(x - y) <= 1e-13 * n for x, y in zip(product[::101], expected[::101])):
+        sys.exit("The sides differ.")
+    counters = (ctypes.c_uint64 * 4)()
+    ferrule.ferrule_blas_counters(counters)
+    print("| Work | Ferrule | OpenBLAS | Ratio |\n|---|--:|--:|--:|")
+    print(f"| cblas_dgemm {n} | {ours * 1e3:.2f} ms | {theirs * 1e3:.2f} ms | {theirs / ours:.2f}x |")
+    print(f"\nFerrule ran {counters[2]} calls on the GPU and {counters[0]} on the CPU.")
+
+
+if __name__ == "__main__":
+    main()
