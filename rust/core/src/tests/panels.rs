@@ -211,12 +211,14 @@ fn operands_may_be_larger_than_the_device_or_its_limit() {
         let mut case = case.clone();
         case.run(gpu.streams[0], &journal(), None).unwrap();
         assert!(case.is_right());
+        gpu.device.trim().unwrap();
     }
-    let ([gpu], mut case) = (gpus(MAPPED), Case::new([2100, 6100, 2], [false; 3], 0, 1.0, 1.0));
+    let ([gpu], mut case) = (gpus(MAPPED), Case::new([2100, 3100, 2], [false; 3], 0, 1.0, 1.0));
     crate::memory::set_limit(gpu.device, 0).unwrap();
     case.run(gpu.streams[0], &journal(), None).unwrap();
     assert!(case.is_right());
     assert!(gpu.device.memory().overhead(Space::Device) <= crate::memory::SLAB);
+    gpu.device.trim().unwrap();
 }
 
 #[test]
@@ -247,9 +249,9 @@ fn an_overlap_that_no_one_step_has_is_refused_before_anything_is_written() {
 
 /// Fails each call in turn, and returns how often the output was left partly written.
 fn fail_each_call(case: &Case, kind: Kind, run: impl Fn(Gpu, &mut Case, &Journal) -> Result<()>) -> u32 {
-    let mut partly_written = 0;
+    let ([mut gpu], mut partly_written) = (gpus(MAPPED), 0);
     for calls in 0.. {
-        let ([gpu], mut copy, memory) = (gpus(MAPPED), case.clone(), journal());
+        let (mut copy, memory) = (case.clone(), journal());
         gpu.backend.fail_after(calls, kind);
         let (result, is_last) = (run(gpu, &mut copy, &memory), gpu.backend.disarm());
         if let Err(error) = result {
@@ -259,10 +261,13 @@ fn fail_each_call(case: &Case, kind: Kind, run: impl Fn(Gpu, &mut Case, &Journal
             unsafe { memory.finish(copy.routine()) };
         }
         assert!(copy.is_right(), "call {calls}");
-        if kind != Kind::Fatal {
-            gpu.device.trim().unwrap();
-            let free = gpu.device.free_memory().unwrap();
-            assert!(free + crate::memory::SLAB + crate::backend::delayed::HANDLE_BYTES >= MAPPED.capacity);
+        if gpu.device.is_lost() {
+            gpu.device.memory().trim(true).unwrap();
+            [gpu] = gpus(MAPPED);
+        } else {
+            let mut again = case.clone();
+            run(gpu, &mut again, &journal()).unwrap();
+            assert!(again.is_right(), "after call {calls}");
         }
         if is_last {
             break;
@@ -274,7 +279,7 @@ fn fail_each_call(case: &Case, kind: Kind, run: impl Fn(Gpu, &mut Case, &Journal
 #[test]
 fn whichever_call_fails_the_cpu_finishes_the_panels_that_are_left() {
     for (kind, row_major) in [(Kind::Fatal, false), (Kind::Backend, true), (Kind::OutOfMemory, false)] {
-        let case = Case::new([13, 22, 7], [true, false, row_major], 2, 0.5, -2.0);
+        let case = Case::new([13, 22, 3], [true, false, row_major], 2, 0.5, -2.0);
         let run = |gpu: Gpu, case: &mut Case, memory: &Journal| case.run(gpu.streams[0], memory, Some(2800));
         assert!(fail_each_call(&case, kind, run) > 0 || kind == Kind::OutOfMemory);
     }

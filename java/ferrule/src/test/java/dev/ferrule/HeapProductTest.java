@@ -71,7 +71,7 @@ class HeapProductTest extends BlasFixture {
     float[] ones = new float[n * 9000];
     Arrays.fill(ones, 1);
     float[] sums = new float[ones.length];
-    MatrixView a = scope.zeros(DataType.FLOAT32, n * n).matrix(n, n);
+    MatrixView a = scope.zeros(DataType.FLOAT32, (long) n * n).matrix(n, n);
     try (CudaStream other = device.newStream()) {
       keepBusy(other, 20);
       a.fill(2, other);
