@@ -69,6 +69,9 @@ fn serve(seed: u8, model: Model, most_rows: u64, at_once: usize, weights: usize)
         request.step += 1;
         request.slots[slot] = (width > 0).then(|| used(request.rows * width));
     }
+    // A device is never dropped, and these hold gigabytes.
+    drop((loaded, active));
+    gpu.device.trim().unwrap();
     gpu.stats()
 }
 
