@@ -13,8 +13,14 @@ fn main() -> Result<(), Box<dyn Error>> {
     for source in glob::glob(&sources)? {
         let source = source?;
         let name = source.file_name().unwrap_or_default().to_string_lossy();
+        let folder = source.parent().ok_or("a source has no folder")?;
         // Maxwell is the oldest architecture that CUDA 12 supports.
-        let options = ["--gpu-architecture=compute_50", "--std=c++17"].map(String::from);
+        let architecture = if folder.ends_with("hopper") { "90a" } else { "50" };
+        let options = [
+            format!("--gpu-architecture=compute_{architecture}"),
+            format!("--include-path={}", folder.display()),
+            "--std=c++17".into(),
+        ];
         let ptx = compiler.image(&name, &fs::read_to_string(&source)?, &options)?;
         let target = source.with_extension("ptx");
         if fs::read(&target).is_ok_and(|old| old == ptx) {

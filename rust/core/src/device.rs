@@ -1,6 +1,7 @@
 //! One GPU, or the CPU: its health, its streams and its memory.
 
 use crate::backend::Backend;
+use crate::blas::SplitCounts;
 use crate::constants::Constants;
 use crate::error::ran_out;
 use crate::memory::Memory;
@@ -24,6 +25,7 @@ pub struct Device {
     streams: boxcar::Vec<&'static Stream>,
     closed_streams: Mutex<Vec<&'static Stream>>,
     signals: Signals,
+    split_counts: SplitCounts,
 }
 
 impl Device {
@@ -39,6 +41,7 @@ impl Device {
             streams: boxcar::Vec::new(),
             closed_streams: Mutex::default(),
             signals: Signals::default(),
+            split_counts: SplitCounts::default(),
         }))
     }
 
@@ -65,6 +68,11 @@ impl Device {
     /// The cache of constants.
     pub fn constants(&'static self) -> &'static Constants {
         self.constants.get_or_init(|| Constants::new(self))
+    }
+
+    /// What became of the products that were worth splitting.
+    pub fn split_counts(&self) -> &SplitCounts {
+        &self.split_counts
     }
 
     /// The stream of callers that name none.

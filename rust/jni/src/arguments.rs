@@ -3,8 +3,8 @@
 use crate::host::JavaData;
 use crate::java::{Global, Jni, Members, members, raw};
 use ferrule_core::array::{Operand, Slice, View};
-use ferrule_core::blas::Shape;
 use ferrule_core::blas::product::Activation::{self, Gelu, GeluTanh, Relu};
+use ferrule_core::blas::{Precision, Shape};
 use ferrule_core::device::Device;
 use ferrule_core::element::DataType;
 use ferrule_core::graph::{Graph, Recorder};
@@ -72,6 +72,7 @@ primitives! {
     DataType = "I", |ordinal: i32| data_type(ordinal.into());
     Space = "Z", |pinned: u8| Ok(if pinned != 0 { Space::Pinned } else { Space::Device });
     Activation = "I", |code: i32| Ok([Activation::None, Relu, Gelu, GeluTanh][code as usize & 3]);
+    Precision = "I", |code: i32| Ok([Precision::Split, Precision::Plain, Precision::Tf32][code as usize % 3]);
     Sampling = "I", |code: i32| Ok(sampling(code));
     &'static Device = "I", |index: i32| usize::try_from(index).map_or_else(|_| Ok(Runtime::get().cpu()), |index| Runtime::get().gpu(index));
 }

@@ -11,7 +11,7 @@ mod routine;
 
 use crate::Result;
 pub use op::{Grid, Op};
-pub use product::{Activation, Epilogue, Product};
+pub use product::{Activation, Epilogue, Product, Split};
 pub use programmable::*;
 pub use routine::{Factor, Kind, Routine, Shape, Storage};
 use std::any::Any;
@@ -67,6 +67,11 @@ pub trait Backend: Any + Send + Sync {
     /// the same for all ops that need any.
     fn workspace_bytes(&self, _op: &Op) -> u64 {
         0
+    }
+
+    /// The workspace that a product needs to be split, if the device can do that and would gain by it.
+    fn split_bytes(&self, _split: &Split) -> Option<u64> {
+        None
     }
 
     fn programmable(&'static self) -> Option<&'static dyn Programmable> {

@@ -1,6 +1,6 @@
 //! Work as plain data, so that a backend can run it at once, queue it or record it.
 
-use super::{Epilogue, Launch, Product, Routine};
+use super::{Epilogue, Launch, Product, Routine, Split};
 use crate::element::DataType;
 
 /// Elements at `address + (row * row_stride + column * column_stride) * size`. A vector is one column.
@@ -73,8 +73,10 @@ pub enum Op {
     Launch(Box<Launch>),
     /// Between all of a CUDA array and packed memory. The first extent is in bytes.
     CopyTexels { array: u64, address: u64, extents: [u64; 3], into_array: bool },
-    /// Through cuBLASLt, or through cuBLAS if it has a table.
+    /// Any product on a GPU.
     Product(Box<Product>),
+    /// Scans the inputs and gives a verdict, and then does the product if they were accepted.
+    Split(Box<Split>),
     /// Runs a compiled graph.
     Replay(u64),
 }

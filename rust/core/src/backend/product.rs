@@ -2,7 +2,7 @@
 
 use super::Grid;
 
-/// What is applied to each element of a layer's output. `activate.cu` has the same order.
+/// What is applied to each element of a layer's output. `activation.cuh` has the same order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Activation {
     /// The value itself.
@@ -50,4 +50,20 @@ pub struct Product {
     pub tf32: bool,
     /// Only a single product has one.
     pub epilogue: Epilogue,
+}
+
+/// One FP32 product as products of FP16 halves. Of the activations it applies only ReLU.
+#[derive(Clone, Copy, Debug)]
+pub struct Split {
+    pub product: Product,
+    /// Which triangle of `c` is written, if only one is. `b` is then the transpose of `a`.
+    pub lower: Option<bool>,
+    pub workspace: u64,
+    /// Where the host gets the verdict, as one word.
+    pub mailbox: u64,
+}
+
+impl Split {
+    /// The verdict that the halves are as accurate as plain FP32 on these inputs.
+    pub const ACCEPTED: u64 = 1;
 }

@@ -161,6 +161,11 @@ impl Routine {
         self.a.dtype
     }
 
+    /// The bits of a reduction of no elements.
+    pub(crate) fn of_nothing(kind: Kind) -> u64 {
+        if kind == Kind::Iamax { u64::MAX } else { 0 }
+    }
+
     /// Whether the scalars are known and none of the special cases of [`settle`](Self::settle) applies.
     #[inline(always)]
     pub(crate) fn is_settled(&self) -> bool {
@@ -189,8 +194,7 @@ impl Routine {
         let fill = |bits| Some(Op::Fill { to: output, bits });
         match kind {
             _ if c.len() == 0 => None,
-            Dot | Nrm2 | Asum if a.len() == 0 => fill(0),
-            Iamax if a.len() == 0 => fill(u64::MAX),
+            Dot | Nrm2 | Asum | Iamax if a.len() == 0 => fill(Self::of_nothing(kind)),
             Axpy | Ger | Syr(_) | Syr2(_) if vanishes => None,
             TriangularMatrix { .. } if vanishes => fill(0),
             Gemv | Multiply { .. } | Gemm | Symm { .. } | Syrk { .. } | Syr2k { .. } if vanishes => {

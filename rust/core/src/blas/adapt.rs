@@ -7,7 +7,7 @@ use crate::memory::Buffer;
 use crate::stream::{Sink, Use};
 use smallvec::SmallVec;
 
-/// For `a` and for `b`, the type and the layout that it must be copied to: those of the grid given.
+/// For `a` and for `b`, the layout that it must be copied to: that of the grid given.
 fn wanted(Routine { kind, a, b, c, .. }: &Routine) -> [Option<Grid>; 2] {
     let column_major = |grid: &Grid| Grid { row_stride: 1, column_stride: grid.rows as i64, ..*grid };
     let laid_like = |model: &Grid| match model.is_column_major() {
@@ -17,18 +17,13 @@ fn wanted(Routine { kind, a, b, c, .. }: &Routine) -> [Option<Grid>; 2] {
     match kind {
         Kind::Symm { .. } if c.len() > 0 => [None, laid_like(c)],
         Kind::Syr2k { .. } if a.len() > 0 => [None, laid_like(a)],
-        Kind::Iamax if a.row_stride < 0 => [Some(column_major(a)), None],
-        Kind::Dot if a.dtype != c.dtype => {
-            [a, b].map(|grid| Some(Grid { dtype: c.dtype, ..column_major(grid) }))
-        }
         _ => [None, None],
     }
 }
 
 #[inline]
 pub fn is_needed(routine: &Routine) -> bool {
-    matches!(routine.kind, Kind::Symm { .. } | Kind::Syr2k { .. } | Kind::Iamax | Kind::Dot)
-        && wanted(routine) != [None, None]
+    matches!(routine.kind, Kind::Symm { .. } | Kind::Syr2k { .. }) && wanted(routine) != [None, None]
 }
 
 /// `operands` are the checked views of the routine, and `uses` are all that it touches.
@@ -42,7 +37,7 @@ pub fn submit(sink: Sink<'_>, mut routine: Routine, operands: &[&View<'_>], uses
         let buffer =
             Buffer::allocate_from(&sink.device().memory().internal, sink.stream(), like.dtype, like.len())?;
         let copy = View::new(&buffer, 0, (like.rows, like.row_stride), (like.columns, like.column_stride))?;
-        array::copy(sink, copy, **source, Types::Cast)?;
+        array::copy(sink, copy, **source, Types::MustMatch)?;
         *slot = copy.grid;
         temporaries.push(buffer);
     }

@@ -8,16 +8,18 @@ pub mod host;
 pub(crate) mod journal;
 pub(crate) mod panels;
 pub mod product;
+mod reduce;
 mod shapes;
+mod split;
 
 use crate::Result;
 use crate::array::{Access, Operand, Staged, View};
-use crate::backend::cpu;
 pub use crate::backend::{Factor, Grid, Kind, Routine, Shape};
-use crate::element::{DataType, Scalar};
-use crate::stream::{Sink, Stream, Use};
-use crate::transfer::Stage;
+use crate::backend::{Op, cpu};
+use crate::stream::{Sink, Use};
+pub use reduce::reduce;
 use smallvec::SmallVec;
+pub use split::{Precision, SplitCounts};
 
 /// How many threads the CPU backend works on.
 pub fn cpu_threads() -> usize {
@@ -226,79 +228,12 @@ fn queue(sink: Sink<'_>, routine: Routine, inputs: [View<'_>; 2], uses: &[Use<'_
     if sink.device().is_gpu() && adapt::is_needed(&routine) {
         return adapt::submit(sink, routine, &inputs.each_ref(), uses);
     }
+    let op = routine.settle();
     // SAFETY: the routine is made of the checked views' grids.
-    unsafe { sink.submit(uses, routine.settle().as_slice()) }
-}
-
-/// Runs a reduction of `inputs`, and waits for its result, which is of the type `dtype`.
-#[inline(always)]
-pub fn reduce<const N: usize>(
-    stream: &'static Stream,
-    kind: Kind,
-    inputs: &[&Operand<'_>; N],
-    dtype: DataType,
-) -> Result<Scalar> {
-    let bits = match on_device(inputs) {
-        Some([x, y, _]) if !stream.device().is_gpu() => {
-            let mut local = 0u64;
-            // The CPU has written the local by the time that this returns.
-            let result = Grid::packed(&raw mut local as u64, dtype, 1);
-            let routine = reduction(stream, kind, [x, y], result)?;
-            submit(stream.sink(), routine, [x, y], &[x.read(), y.read()][..N])?;
-            // SAFETY: it is the local.
-            unsafe { bits_of(result) }
-        }
-        _ => reduce_staged(stream, kind, &copies(inputs)[..N], dtype)?,
-    };
-    Ok(match dtype {
-        DataType::Float32 => Scalar::Float(f32::from_bits(bits as u32).into()),
-        DataType::Float64 => Scalar::Float(f64::from_bits(bits)),
-        _ => Scalar::Int(bits as i64),
-    })
-}
-
-/// A GPU writes to pinned memory, so that nobody waits for it while holding the stream's lock.
-#[inline(never)]
-fn reduce_staged(
-    stream: &'static Stream,
-    kind: Kind,
-    inputs: &[Operand<'_>],
-    dtype: DataType,
-) -> Result<u64> {
-    let stage = |input| Staged::new(stream.sink(), input, Access::Read);
-    let (first, second) = (stage(&inputs[0])?, inputs.get(1).map(stage).transpose()?);
-    let [x, y] = [first.view()?, second.as_ref().unwrap_or(&first).view()?];
-    let (pinned, mut local) =
-        (stream.device().is_gpu().then(|| Stage::take(stream, 8, 8)).transpose()?, 0u64);
-    let result = Grid::packed(pinned.as_ref().map_or(&raw mut local as u64, Stage::address), dtype, 1);
-    let uses = [x.read(), y.read(), pinned.as_ref().map_or(x.read(), Stage::write)];
-    let uses = &uses[2 - inputs.len()..2 + usize::from(pinned.is_some())];
-    queue(stream.sink(), reduction(stream, kind, [x, y], result)?, [x, y], uses)?;
-    stream.synchronize()?;
-    // SAFETY: the result is host memory, and the work that writes it is done.
-    Ok(unsafe { bits_of(result) })
-}
-
-/// The checked routine. If the kind has one input, it is given twice.
-#[inline(always)]
-fn reduction(stream: &Stream, kind: Kind, [x, y]: [View<'_>; 2], result: Grid) -> Result<Routine> {
-    let second = if shapes::roles(kind).len() == 3 { y.grid } else { result };
-    let routine = shapes::routine_of(kind, Factor::Value(1.0), Factor::Value(1.0), [x.grid, second, result]);
-    shapes::check(&routine)?;
-    x.buffer.check_on(stream, "x")?;
-    y.buffer.check_on(stream, "y")?;
-    Ok(routine)
-}
-
-/// # Safety
-/// The result must be in host memory, and written.
-#[inline(always)]
-unsafe fn bits_of(result: Grid) -> u64 {
-    // SAFETY: the caller's promise.
     unsafe {
-        match result.dtype {
-            DataType::Float32 => (result.address as *const u32).read().into(),
-            _ => (result.address as *const u64).read(),
+        match &op {
+            Some(Op::Blas(settled)) if split::routine(sink, settled, uses)? => Ok(()),
+            _ => sink.submit(uses, op.as_slice()),
         }
     }
 }

@@ -109,6 +109,12 @@ impl Usage {
         marks.iter().try_for_each(Mark::wait)
     }
 
+    /// Learns that the last write, and so all that its stream had queued before it, is done.
+    pub fn note_written(&self) {
+        let Mark { stream, tick } = self.0.lock().write;
+        stream.reached(tick);
+    }
+
     /// Notes a use at `mark`, unless it needs work that its stream does not yet follow: returns that work's stream.
     #[inline(always)]
     fn enter(&self, mark: Mark, writes: bool, follows: &[u64]) -> Option<&'static Stream> {

@@ -3,6 +3,7 @@
 use super::{Stream, Use};
 use crate::Result;
 use crate::backend::Op;
+use crate::blas::Precision;
 use crate::device::Device;
 use crate::graph::Recorder;
 
@@ -11,19 +12,20 @@ use crate::graph::Recorder;
 pub struct Sink<'a> {
     stream: &'static Stream,
     recorder: Option<&'a Recorder>,
+    precision: Precision,
 }
 
 impl Stream {
     /// This stream as the place for a call's work.
     pub fn sink(&'static self) -> Sink<'static> {
-        Sink { stream: self, recorder: None }
+        Sink { stream: self, recorder: None, precision: Precision::Split }
     }
 }
 
 impl Recorder {
     /// This recorder as the place for a call's work.
     pub fn sink(&self) -> Sink<'_> {
-        Sink { stream: self.stream(), recorder: Some(self) }
+        Sink { stream: self.stream(), recorder: Some(self), precision: Precision::Split }
     }
 }
 
@@ -31,6 +33,16 @@ impl Sink<'_> {
     /// The stream for allocations and constants, which happen once, recorded or not.
     pub fn stream(self) -> &'static Stream {
         self.stream
+    }
+
+    /// The same place, for FP32 products of that precision.
+    #[inline(always)]
+    pub fn with(self, precision: Precision) -> Self {
+        Self { precision, ..self }
+    }
+
+    pub(crate) fn precision(self) -> Precision {
+        self.precision
     }
 
     /// The stream, for a call that needs the host while its work runs.

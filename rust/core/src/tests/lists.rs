@@ -16,7 +16,7 @@ fn floats(gpu: Gpu) -> Arc<Buffer> {
 
 fn record(gpu: Gpu, lists: &[Vec<Run<'_>>; 3]) -> Result<()> {
     let recorder = Recorder::new(gpu.streams[0])?;
-    multiply_each(recorder.sink(), Job::new(1.0, 0.0, false), lists.each_ref().map(Vec::as_slice))
+    multiply_each(recorder.sink(), Job::new(1.0, 0.0), lists.each_ref().map(Vec::as_slice))
 }
 
 #[test]

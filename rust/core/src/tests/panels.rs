@@ -96,9 +96,7 @@ impl Case {
         let [a, b, c] = self.matrices.each_mut().map(|matrix| Operand::Host(memory, matrix.grid()));
         match room {
             Some(room) => panels::multiply_within(room, stream.sink(), self.alpha, self.beta, [&a, &b, &c]),
-            None => {
-                product::multiply(stream.sink(), Gemm, Job::new(self.alpha, self.beta, false), [&a, &b, &c])
-            }
+            None => product::multiply(stream.sink(), Gemm, Job::new(self.alpha, self.beta), [&a, &b, &c]),
         }
     }
 

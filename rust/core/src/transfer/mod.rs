@@ -2,6 +2,7 @@
 
 mod cache;
 mod host;
+mod mailbox;
 mod peer;
 mod ring;
 mod staging;
@@ -11,10 +12,11 @@ use crate::stream::Stream;
 use crate::{Result, crew};
 use host::HostEnd;
 pub use host::{Direction, HostMemory, RawMemory, Span};
+pub(crate) use mailbox::Mailbox;
 use parking_lot::Mutex;
 pub(crate) use peer::between;
 pub(crate) use ring::Signals;
-pub(crate) use staging::Stage;
+use staging::Stage;
 use std::mem::MaybeUninit;
 
 /// Uploads up to this size, which is on the stack, travel inside the driver's command queue, and need no staging.

@@ -7,7 +7,8 @@ use ferrule_core::array::Operand;
 use ferrule_core::blas::Factors::{self, Elements, Values};
 use ferrule_core::blas::Kind::{self, *};
 use ferrule_core::blas::product::{self, Activation, Job};
-use ferrule_core::blas::{self, NONE, Shape, givens, run};
+use ferrule_core::blas::{self, NONE, Precision, Shape, givens, run};
+use ferrule_core::device::Device;
 use ferrule_core::element::{DataType, Scalar};
 use ferrule_core::stream::{Sink, Stream};
 
@@ -39,6 +40,10 @@ fn run_on_side<const N: usize>(
 natives! {
     fn cpuThreads() -> u64 {
         Ok(blas::cpu_threads() as u64)
+    }
+
+    fn splitStats(device: &'static Device) -> Vec<u64> {
+        Ok(device.split_counts().get().into())
     }
 
     fn rotg(a: f64, b: f64) -> Vec<u64> {
@@ -111,7 +116,7 @@ natives! {
     }
 
     fn gemv(sink: Sink<'_>, alpha: f64, a: Operand<'_>, x: Operand<'_>, beta: f64, y: Operand<'_>) -> () {
-        product::multiply(sink, Gemv, Job::new(alpha, beta, false), [&a, &x, &y])
+        product::multiply(sink, Gemv, Job::new(alpha, beta), [&a, &x, &y])
     }
 
     fn gemv(
@@ -194,37 +199,37 @@ natives! {
     }
 
     fn gemm(
-        sink: Sink<'_>, tf32: bool, alpha: f64, a: Operand<'_>, b: Operand<'_>, beta: f64, c: Operand<'_>
+        sink: Sink<'_>, precision: Precision, alpha: f64, a: Operand<'_>, b: Operand<'_>, beta: f64, c: Operand<'_>
     ) -> () {
-        product::multiply(sink, Gemm, Job::new(alpha, beta, tf32), [&a, &b, &c])
+        product::multiply(sink.with(precision), Gemm, Job::new(alpha, beta), [&a, &b, &c])
     }
 
     fn gemmBatched(
-        sink: Sink<'_>, tf32: bool, count: u64, alpha: f64, a: Operand<'_>, a_step: u64, b: Operand<'_>,
+        sink: Sink<'_>, precision: Precision, count: u64, alpha: f64, a: Operand<'_>, a_step: u64, b: Operand<'_>,
         b_step: u64, beta: f64, c: Operand<'_>, c_step: u64
     ) -> () {
-        let job = Job::new(alpha, beta, tf32).batched(count, [a_step, b_step, c_step]);
-        product::multiply(sink, Gemm, job, [&a, &b, &c])
+        let job = Job::new(alpha, beta).batched(count, [a_step, b_step, c_step]);
+        product::multiply(sink.with(precision), Gemm, job, [&a, &b, &c])
     }
 
     fn gemmBatched(
-        sink: Sink<'_>, tf32: bool, alpha: f64, a: ViewList<'_>, b: ViewList<'_>, beta: f64, c: ViewList<'_>
+        sink: Sink<'_>, precision: Precision, alpha: f64, a: ViewList<'_>, b: ViewList<'_>, beta: f64, c: ViewList<'_>
     ) -> () {
-        product::multiply_each(sink, Job::new(alpha, beta, tf32), [&a.0, &b.0, &c.0])
+        product::multiply_each(sink.with(precision), Job::new(alpha, beta), [&a.0, &b.0, &c.0])
     }
 
     fn linear(
-        sink: Sink<'_>, tf32: bool, input: Operand<'_>, weights: Operand<'_>, bias: Operand<'_>,
+        sink: Sink<'_>, precision: Precision, input: Operand<'_>, weights: Operand<'_>, bias: Operand<'_>,
         activation: Activation, output: Operand<'_>
     ) -> () {
-        product::linear(sink, tf32, [&input, &weights, &output], Some(&bias), activation)
+        product::linear(sink.with(precision), [&input, &weights, &output], Some(&bias), activation)
     }
 
     fn linear(
-        sink: Sink<'_>, tf32: bool, input: Operand<'_>, weights: Operand<'_>, activation: Activation,
+        sink: Sink<'_>, precision: Precision, input: Operand<'_>, weights: Operand<'_>, activation: Activation,
         output: Operand<'_>
     ) -> () {
-        product::linear(sink, tf32, [&input, &weights, &output], None, activation)
+        product::linear(sink.with(precision), [&input, &weights, &output], None, activation)
     }
 
     fn gemm(
@@ -240,8 +245,10 @@ natives! {
         run_on_side(sink, right, Symm { lower }, Values(alpha, beta), &[&a, &b, &c])
     }
 
-    fn syrk(sink: Sink<'_>, lower: bool, alpha: f64, a: Operand<'_>, beta: f64, c: Operand<'_>) -> () {
-        run(sink, Syrk { lower }, Values(alpha, beta), &[&a, &c])
+    fn syrk(
+        sink: Sink<'_>, precision: Precision, lower: bool, alpha: f64, a: Operand<'_>, beta: f64, c: Operand<'_>
+    ) -> () {
+        run(sink.with(precision), Syrk { lower }, Values(alpha, beta), &[&a, &c])
     }
 
     fn syr2k(

@@ -91,7 +91,7 @@ pub unsafe fn run(op: &Op) {
             Op::Convert { to, from } => elementwise::convert(to, from),
             Op::Blas(ref routine) => blas::run(routine),
             Op::Activate(matrix, epilogue) => activate::run(matrix, epilogue),
-            Op::Launch(_) | Op::Product(_) | Op::CopyTexels { .. } | Op::Replay(_) => {
+            Op::Launch(_) | Op::Product(_) | Op::Split(_) | Op::CopyTexels { .. } | Op::Replay(_) => {
                 unreachable!("the CPU is not programmable")
             }
         }

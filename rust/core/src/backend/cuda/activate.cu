@@ -1,9 +1,10 @@
 // A layer's bias and activation, where cuBLASLt cannot fuse them. The struct mirrors activate.rs.
 
+#include "activation.cuh"
+
 typedef long long i64;
 
 enum Type { FLOAT16 = 6, BFLOAT16, FLOAT32, FLOAT64 };
-enum Activation { NONE, RELU, GELU, GELU_TANH };
 
 constexpr int THREADS = 256, EACH = 4;
 
@@ -46,16 +47,6 @@ struct Bfloat {
     bits = x != x ? all >> 16 | 0x40 : (all + 0x7fff + (all >> 16 & 1)) >> 16;
   }
 };
-
-template <typename T>
-__device__ __forceinline__ T activated(T x, int activation) {
-  switch (activation) {
-    case RELU: return x < 0 ? 0 : x;
-    case GELU: return T(0.5) * x * (1 + erf(x * T(0.70710678118654752)));
-    case GELU_TANH: return x / (1 + exp(T(-1.5957691216057308) * x * (1 + T(0.044715) * x * x)));
-    default: return x;
-  }
-}
 
 template <typename Element>
 __device__ __forceinline__ void run(const Job& job) {

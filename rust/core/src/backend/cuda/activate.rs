@@ -1,6 +1,6 @@
 //! Launches the kernel in `activate.cu`.
 
-use super::builtin::{Builtin, THREADS};
+use super::builtin::{Builtin, THREADS, operand};
 use super::gpu::Gpu;
 use crate::Result;
 use crate::backend::{Epilogue, Grid};
@@ -30,7 +30,6 @@ pub unsafe fn run(
     } else {
         matrix
     };
-    let operand = |grid: Grid| [grid.address as i64, grid.row_stride, grid.column_stride];
     let job = Job {
         operands: [operand(matrix), bias.map_or([0; 3], operand)],
         extents: [matrix.rows, matrix.columns],

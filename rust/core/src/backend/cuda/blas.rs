@@ -5,12 +5,14 @@ use super::symbols::Outcome;
 use crate::Result;
 use crate::backend::{Factor, Grid, Kind, Product, Routine, Shape, Storage};
 use crate::element::DataType;
+use cudarc::cublas::sys::cublasComputeType_t::{self as Compute, *};
 use cudarc::cublas::sys::cublasDiagType_t::{self, CUBLAS_DIAG_NON_UNIT, CUBLAS_DIAG_UNIT};
 use cudarc::cublas::sys::cublasFillMode_t::{self, CUBLAS_FILL_MODE_LOWER, CUBLAS_FILL_MODE_UPPER};
 use cudarc::cublas::sys::cublasHandle_t;
 use cudarc::cublas::sys::cublasOperation_t::{self, CUBLAS_OP_N, CUBLAS_OP_T};
 use cudarc::cublas::sys::cublasPointerMode_t::{CUBLAS_POINTER_MODE_DEVICE, CUBLAS_POINTER_MODE_HOST};
 use cudarc::cublas::sys::cublasSideMode_t::{CUBLAS_SIDE_LEFT, CUBLAS_SIDE_RIGHT};
+use cudarc::cublas::sys::cudaDataType_t::{self as Type, *};
 
 /// A column-major matrix as it lies in memory, and whether the operand is its transpose.
 pub struct Stored {
@@ -82,6 +84,27 @@ impl Reals {
     }
 }
 
+pub fn type_of(dtype: DataType) -> Type {
+    match dtype {
+        DataType::Int8 => CUDA_R_8I,
+        DataType::Int32 => CUDA_R_32I,
+        DataType::Float16 => CUDA_R_16F,
+        DataType::Bfloat16 => CUDA_R_16BF,
+        DataType::Float32 => CUDA_R_32F,
+        _ => CUDA_R_64F,
+    }
+}
+
+/// How a product is summed, and the type of its scalars.
+pub fn compute_of(product: &Product) -> (Compute, Type) {
+    match product.operands[0].dtype {
+        DataType::Int8 => (CUBLAS_COMPUTE_32I, CUDA_R_32I),
+        DataType::Float64 => (CUBLAS_COMPUTE_64F, CUDA_R_64F),
+        DataType::Float32 if product.tf32 => (CUBLAS_COMPUTE_32F_FAST_TF32, CUDA_R_32F),
+        _ => (CUBLAS_COMPUTE_32F, CUDA_R_32F),
+    }
+}
+
 /// One call. Its methods need valid operands, and the handle to themselves in the current context.
 #[derive(Clone, Copy)]
 struct Call<'a> {
@@ -92,7 +115,7 @@ struct Call<'a> {
     beta: *const Real,
 }
 
-/// `Iamax` leaves an index that counts from 1.
+/// Queues any routine but a reduction.
 ///
 /// # Safety
 /// The operands must be valid, and the handle must be the calling thread's alone, in the current context.
@@ -105,10 +128,9 @@ pub unsafe fn run(api: &Cublas, handle: cublasHandle_t, routine: &Routine) -> Re
     };
     let call =
         Call { api, handle, dtype, alpha: place(routine.alpha, &alpha), beta: place(routine.beta, &beta) };
-    let reduces = matches!(routine.kind, Kind::Dot | Kind::Nrm2 | Kind::Asum | Kind::Iamax);
     // SAFETY: the caller's promise. cuBLAS reads host scalars before it returns.
     unsafe {
-        if !reduces && !matches!(routine.alpha, Factor::At(_)) {
+        if !matches!(routine.alpha, Factor::At(_)) {
             return Ok(call.level_3(routine)?);
         }
         api.cublasSetPointerMode_v2(handle, CUBLAS_POINTER_MODE_DEVICE)?;
@@ -123,21 +145,10 @@ pub unsafe fn run(api: &Cublas, handle: cublasHandle_t, routine: &Routine) -> Re
 /// # Safety
 /// As for `run`.
 pub unsafe fn run_listed(api: &Cublas, handle: cublasHandle_t, product: &Product, table: u64) -> Result<()> {
-    use cudarc::cublas::sys::{
-        cublasComputeType_t::*, cublasGemmAlgo_t::*, cublasMath_t::*, cudaDataType_t::*,
-    };
+    use cudarc::cublas::sys::{cublasGemmAlgo_t::*, cublasMath_t::*};
     let ([a, b, c], dtype) = (product.operands.map(Stored::of), product.operands[2].dtype);
-    let [inputs, _, output] = product.operands.map(|grid| match grid.dtype {
-        DataType::Float16 => CUDA_R_16F,
-        DataType::Bfloat16 => CUDA_R_16BF,
-        DataType::Float32 => CUDA_R_32F,
-        _ => CUDA_R_64F,
-    });
-    let compute = match inputs {
-        CUDA_R_64F => CUBLAS_COMPUTE_64F,
-        CUDA_R_32F if product.tf32 => CUBLAS_COMPUTE_32F_FAST_TF32,
-        _ => CUBLAS_COMPUTE_32F,
-    };
+    let ([inputs, _, output], (compute, _)) =
+        (product.operands.map(|grid| type_of(grid.dtype)), compute_of(product));
     let [alpha, beta] = [product.alpha, product.beta].map(|value| Reals::new(dtype, &[value]));
     let [of_a, of_b, of_c] = [0, 1, 2].map(|index| table + 8 * index * product.count);
     let (depth, count) = (product.operands[0].columns as i64, product.count as i64);
@@ -398,11 +409,7 @@ impl<'a> Call<'a> {
                 ),
                 Kind::Axpy => api.axpy(t, h, n, alpha, a, inca, c, incc),
                 Kind::Scal => api.scal(t, h, n, alpha, c, incc.abs()),
-                Kind::Dot => api.dot(t, h, n, a, inca, b, incb, c),
-                Kind::Nrm2 => api.nrm2(t, h, n, a, inca.abs(), c),
-                Kind::Asum => api.asum(t, h, n, a, inca.abs(), c),
-                Kind::Iamax => api.iamax(t, h, n, a, inca, c.cast()),
-                other => unreachable!("{other:?} is of a higher level"),
+                other => unreachable!("{other:?} is not for this level"),
             }
         }
     }

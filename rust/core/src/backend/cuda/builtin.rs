@@ -2,46 +2,85 @@
 
 use super::gpu::{Gpu, Shared};
 use crate::Result;
-use cudarc::driver::sys::{CUfunction, CUstream};
+use crate::backend::Grid;
+use cudarc::driver::sys::CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
+use cudarc::driver::sys::CUlaunchAttributeID::CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION;
+use cudarc::driver::sys::{CUfunction, CUlaunchAttribute, CUlaunchConfig, CUmodule, CUstream};
 use once_cell::sync::OnceCell;
 use std::ffi::CStr;
 use std::ptr::null_mut;
 
-/// Each runs blocks of this many threads, and takes one struct.
+/// The size of a block, unless a launch says otherwise. Each kernel takes one struct.
 pub const THREADS: u32 = 256;
 
-#[derive(Clone, Copy)]
-pub enum Builtin {
-    Convert,
-    GemmF32,
-    GemmF64,
-    Decrement,
-    Activate,
+/// Lists each file of PTX and its kernels.
+macro_rules! builtins {
+    ($($file:literal: $($kernel:ident = $name:literal),*;)*) => {
+        #[derive(Clone, Copy)]
+        pub enum Builtin { $($($kernel,)*)* }
+
+        const MODULES: &[(&str, &[&CStr])] = &[$((concat!(include_str!($file), "\0"), &[$($name),*]),)*];
+        const KERNELS: usize = [$($($name,)*)*].len();
+    };
 }
 
-/// The kernels that one GPU has loaded.
+builtins! {
+    "activate.ptx": Activate = c"activate";
+    "elementwise.ptx": Convert = c"convert";
+    "hopper/multiply.ptx": Multiply = c"multiply", Finish = c"finish";
+    "hopper/split.ptx": Scan = c"scan", Judge = c"judge", Split = c"split";
+    "reduce.ptx": ReduceF32 = c"reduce_f32", ReduceF64 = c"reduce_f64", JoinParts = c"join_parts";
+    "small_gemm.ptx": GemmF32 = c"gemm_f32", GemmF64 = c"gemm_f64";
+    "small_layer.ptx": Layer4x1 = c"layer_4x1", Layer8x8 = c"layer_8x8";
+    "tiny_batch.ptx": BatchF32 = c"batch_f32", BatchF32By4 = c"batch_f32_by_4", BatchF64 = c"batch_f64";
+}
+
+/// What one GPU has loaded.
 #[derive(Default)]
-pub struct Loaded([OnceCell<Shared<CUfunction>>; 5]);
+pub struct Loaded {
+    modules: [OnceCell<Shared<CUmodule>>; MODULES.len()],
+    kernels: [OnceCell<Shared<CUfunction>>; KERNELS],
+}
+
+/// How a kernel is launched.
+#[derive(Clone, Copy)]
+pub struct Blocks {
+    pub grid: [u32; 2],
+    pub threads: u32,
+    /// The same at every launch of a kernel.
+    pub shared_bytes: u32,
+    /// Whether it may start while the kernel before it runs. It must then wait for that one itself.
+    pub early: bool,
+}
+
+impl From<[u32; 2]> for Blocks {
+    fn from(grid: [u32; 2]) -> Self {
+        Self { grid, threads: THREADS, shared_bytes: 0, early: false }
+    }
+}
+
+/// A matrix as the kernels take it: its address and its two strides.
+pub fn operand(grid: Grid) -> [i64; 3] {
+    [grid.address as i64, grid.row_stride, grid.column_stride]
+}
 
 impl Builtin {
-    fn source(self) -> (&'static str, &'static CStr) {
-        const GEMM: &str = concat!(include_str!("small_gemm.ptx"), "\0");
-        match self {
-            Self::Convert => (concat!(include_str!("elementwise.ptx"), "\0"), c"convert"),
-            Self::Decrement => (concat!(include_str!("decrement.ptx"), "\0"), c"decrement"),
-            Self::Activate => (concat!(include_str!("activate.ptx"), "\0"), c"activate"),
-            Self::GemmF32 => (GEMM, c"gemm_f32"),
-            Self::GemmF64 => (GEMM, c"gemm_f64"),
-        }
-    }
-
     #[cold]
-    fn load(self, gpu: &Gpu) -> Result<Shared<CUfunction>> {
-        let ((ptx, name), mut module, mut function) = (self.source(), null_mut(), null_mut());
+    fn load(self, gpu: &Gpu, shared_bytes: u32) -> Result<Shared<CUfunction>> {
+        let all = MODULES.iter().zip(&gpu.builtins.modules);
+        let mut all =
+            all.flat_map(|((ptx, names), module)| names.iter().map(move |name| (ptx, module, name)));
+        let (ptx, module, name) = all.nth(self as usize).expect("each kernel is listed");
+        let (driver, mut loaded, mut function) = (gpu.driver(), null_mut(), null_mut());
         // SAFETY: both strings end in a zero, and the calls write only the locals.
         unsafe {
-            gpu.driver().cuModuleLoadData(&raw mut module, ptx.as_ptr().cast())?;
-            gpu.driver().cuModuleGetFunction(&raw mut function, module, name.as_ptr())?;
+            let load =
+                || driver.cuModuleLoadData(&raw mut loaded, ptx.as_ptr().cast()).map(|()| Shared(loaded));
+            driver.cuModuleGetFunction(&raw mut function, module.get_or_try_init(load)?.0, name.as_ptr())?;
+            if shared_bytes > 0 {
+                let limit = CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
+                driver.cuFuncSetAttribute(function, limit, shared_bytes as i32)?;
+            }
         }
         Ok(Shared(function))
     }
@@ -52,26 +91,33 @@ impl Builtin {
         self,
         gpu: &Gpu,
         stream: CUstream,
-        [x, y]: [u32; 2],
+        blocks: impl Into<Blocks>,
         mut job: Job,
     ) -> Result<()> {
-        let function = gpu.builtins.0[self as usize].get_or_try_init(|| self.load(gpu))?.0;
+        let Blocks { grid: [x, y], threads, shared_bytes, early } = blocks.into();
+        let function =
+            gpu.builtins.kernels[self as usize].get_or_try_init(|| self.load(gpu, shared_bytes))?.0;
         let mut arguments = [(&raw mut job).cast()];
-        // SAFETY: the caller's promise. The driver copies the struct before it returns.
-        Ok(unsafe {
-            gpu.driver().cuLaunchKernel(
-                function,
-                x,
-                y,
-                1,
-                THREADS,
-                1,
-                1,
-                0,
-                stream,
-                arguments.as_mut_ptr(),
-                null_mut(),
-            )
-        }?)
+        // SAFETY: the caller's promise, and zeros are a valid attribute. The driver copies the struct before it returns.
+        unsafe {
+            let mut overlap = CUlaunchAttribute {
+                id: CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
+                ..std::mem::zeroed()
+            };
+            overlap.value.programmaticStreamSerializationAllowed = 1;
+            let launch = CUlaunchConfig {
+                gridDimX: x,
+                gridDimY: y,
+                gridDimZ: 1,
+                blockDimX: threads,
+                blockDimY: 1,
+                blockDimZ: 1,
+                sharedMemBytes: shared_bytes,
+                hStream: stream,
+                attrs: &raw mut overlap,
+                numAttrs: early.into(),
+            };
+            Ok(gpu.driver().cuLaunchKernelEx(&launch, function, arguments.as_mut_ptr(), null_mut())?)
+        }
     }
 }

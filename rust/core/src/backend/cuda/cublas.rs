@@ -41,10 +41,6 @@ api! {
         handle: Handle, n: i64, alpha: *const Real, x: *const Real, incx: i64, y: *mut Real, incy: i64
     );
     real scal = cublasSscal_v2_64, cublasDscal_v2_64(handle: Handle, n: i64, alpha: *const Real, x: *mut Real, incx: i64);
-    real dot = cublasSdot_v2_64, cublasDdot_v2_64(
-        handle: Handle, n: i64, x: *const Real, incx: i64, y: *const Real, incy: i64, result: *mut Real
-    );
-    real nrm2 = cublasSnrm2_v2_64, cublasDnrm2_v2_64(handle: Handle, n: i64, x: *const Real, incx: i64, result: *mut Real);
     real copy = cublasScopy_v2_64, cublasDcopy_v2_64(
         handle: Handle, n: i64, x: *const Real, incx: i64, y: *mut Real, incy: i64
     );
@@ -57,9 +53,6 @@ api! {
     );
     real rotm = cublasSrotm_v2_64, cublasDrotm_v2_64(
         handle: Handle, n: i64, x: *mut Real, incx: i64, y: *mut Real, incy: i64, matrix: *const Real
-    );
-    real asum = cublasSasum_v2_64, cublasDasum_v2_64(
-        handle: Handle, n: i64, x: *const Real, incx: i64, result: *mut Real
     );
     real gbmv = cublasSgbmv_v2_64, cublasDgbmv_v2_64(
         handle: Handle, op: Transpose, m: i64, n: i64, kl: i64, ku: i64, alpha: *const Real, a: *const Real,
@@ -139,9 +132,6 @@ api! {
     real trsm = cublasStrsm_v2_64, cublasDtrsm_v2_64(
         handle: Handle, side: Side, uplo: Fill, op: Transpose, diag: Diagonal, m: i64, n: i64,
         alpha: *const Real, a: *const Real, lda: i64, b: *mut Real, ldb: i64
-    );
-    real iamax = cublasIsamax_v2_64, cublasIdamax_v2_64(
-        handle: Handle, n: i64, x: *const Real, incx: i64, result: *mut i64
     );
 }
 

@@ -1,12 +1,11 @@
 //! Products through cuBLASLt, each with the plan that was found for its shape.
 
-use super::blas::{Reals, Stored};
+use super::blas::{Reals, Stored, compute_of, type_of};
 use super::cublas::{self, Cublas};
 use super::symbols::Api;
 use crate::backend::{Activation, Epilogue, Product};
-use crate::element::DataType;
 use crate::{Kind, Result};
-use cudarc::cublaslt::sys::cublasComputeType_t::{self as Compute, *};
+use cudarc::cublaslt::sys::cublasComputeType_t as Compute;
 use cudarc::cublaslt::sys::cublasLtEpilogue_t::*;
 use cudarc::cublaslt::sys::cublasLtMatmulDescAttributes_t::{self as Setting, *};
 use cudarc::cublaslt::sys::cublasLtMatmulPreferenceAttributes_t::{self as Wish, *};
@@ -86,15 +85,22 @@ fn raw<T>(value: &T) -> *const c_void {
     std::ptr::from_ref(value).cast()
 }
 
-fn type_of(dtype: DataType) -> Type {
-    match dtype {
-        DataType::Int8 => CUDA_R_8I,
-        DataType::Int32 => CUDA_R_32I,
-        DataType::Float16 => CUDA_R_16F,
-        DataType::Bfloat16 => CUDA_R_16BF,
-        DataType::Float32 => CUDA_R_32F,
-        _ => CUDA_R_64F,
-    }
+/// cudarc declares CUDA's enums once for each library.
+fn for_lt(dtype: cudarc::cublas::sys::cudaDataType_t) -> Type {
+    // SAFETY: both are made from one declaration in CUDA's headers.
+    unsafe { std::mem::transmute(dtype) }
+}
+
+/// A batch in parts that one launch can take, since a grid of blocks is only so deep.
+pub fn launches(product: &Product) -> impl Iterator<Item = Product> {
+    const MOST: u64 = 65_535;
+    (0..product.count).step_by(MOST as usize).map(|first| {
+        let mut part = Product { count: MOST.min(product.count - first), ..*product };
+        for (grid, step) in part.operands.iter_mut().zip(product.steps) {
+            grid.address += first * step * grid.dtype.size();
+        }
+        part
+    })
 }
 
 /// The parts of the epilogue that cuBLASLt may do, and that are left for our kernel.
@@ -116,14 +122,14 @@ impl Key {
             let Stored { transposed, rows, columns, ld, .. } = Stored::of(grid);
             let bias = fused.bias.filter(|_| index == 2).map_or(0, |bias| bias.address);
             let alignment = 1 << (grid.address | (step * grid.dtype.size()) | bias | 256).trailing_zeros();
-            (type_of(grid.dtype), transposed, [rows, columns, ld], step, alignment)
+            (for_lt(type_of(grid.dtype)), transposed, [rows, columns, ld], step, alignment)
         });
-        let compute = match product.operands[0].dtype {
-            DataType::Int8 => (CUBLAS_COMPUTE_32I, CUDA_R_32I),
-            DataType::Float64 => (CUBLAS_COMPUTE_64F, CUDA_R_64F),
-            DataType::Float32 if product.tf32 => (CUBLAS_COMPUTE_32F_FAST_TF32, CUDA_R_32F),
-            _ => (CUBLAS_COMPUTE_32F, CUDA_R_32F),
-        };
+        let (compute, scalars) = compute_of(product);
+        // SAFETY: as in `for_lt`.
+        let compute = (
+            unsafe { std::mem::transmute::<cudarc::cublas::sys::cublasComputeType_t, Compute>(compute) },
+            for_lt(scalars),
+        );
         let epilogue = match (fused.activation, fused.bias.is_some()) {
             (Activation::None, false) => CUBLASLT_EPILOGUE_DEFAULT,
             (Activation::None, true) => CUBLASLT_EPILOGUE_BIAS,

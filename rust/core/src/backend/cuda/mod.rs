@@ -12,15 +12,19 @@ mod elementwise;
 mod gpu;
 mod graph;
 mod hardware;
+mod hopper;
 mod lt;
 mod module;
 pub mod nvrtc;
 mod programmable;
 mod queue;
+mod reduce;
 mod search;
 mod slabs;
 mod small_gemm;
+mod small_layer;
 mod texture;
+mod tiny_batch;
 
 use super::Backend;
 use crate::settings::Settings;
@@ -207,8 +211,9 @@ pub fn describe_libraries(cuda: Option<&Cuda>, settings: &Settings) -> Vec<(&'st
     let major = cuda.map_or(u32::MAX, Cuda::major);
     let cublas = cublas::load(&Search::new(settings), major);
     let nvrtc = nvrtc::Compiler::load(settings, major);
+    let missing = |cublas: &Cublas| [cublas.missing(), lt::Lt::beside(cublas).missing()].concat();
     vec![
-        ("cuBLAS", cublas.map(|(cublas, path)| describe(&path.to_string_lossy(), &cublas.missing()))),
+        ("cuBLAS", cublas.map(|(cublas, path)| describe(&path.to_string_lossy(), &missing(&cublas)))),
         ("NVRTC", nvrtc.map(|nvrtc| nvrtc.describe())),
     ]
 }

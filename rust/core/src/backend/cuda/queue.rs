@@ -1,10 +1,12 @@
 //! CUDA streams and events.
 
-use super::builtin::Builtin;
 use super::driver::unless;
 use super::gpu::{Gpu, Shared};
-use super::{activate, blas, cublas, elementwise, lt, module, small_gemm, texture};
-use crate::backend::{self, EventPurpose, Op, Queue, Signal, concrete};
+use super::{
+    activate, blas, cublas, elementwise, hopper, lt, module, reduce, small_gemm, small_layer, texture,
+    tiny_batch,
+};
+use crate::backend::{EventPurpose, Op, Product, Queue, Signal, concrete};
 use crate::{Kind, Result};
 use cudarc::cublas::sys::cublasContext;
 use cudarc::driver::sys::CUresult::CUDA_ERROR_NOT_READY;
@@ -29,6 +31,25 @@ impl CudaQueue {
         // SAFETY: the call writes only the local.
         gpu.call(|driver| unsafe { driver.cuStreamCreate(&raw mut stream, flags) })?;
         Ok(Self { gpu, stream: Shared(stream), blas: AtomicPtr::default(), plans: Mutex::default() })
+    }
+
+    /// # Safety
+    /// As for `run`, with the GPU's context current.
+    unsafe fn run_product(&self, product: &Product) -> Result<()> {
+        let (gpu, stream, handle) = (self.gpu, self.stream.0, self.blas.load(Relaxed));
+        // SAFETY: the caller's promise. A handle of cuBLAS is one of cuBLASLt too.
+        unsafe {
+            if let Some(table) = product.table {
+                return blas::run_listed(gpu.cuda.cublas()?, handle, product, table);
+            }
+            for part in lt::launches(product) {
+                let rest = self.plans.lock().run(gpu.cuda.lt()?, handle.cast(), stream.cast(), &part)?;
+                if !rest.is_none() {
+                    activate::run(gpu, stream, part.operands[2], rest)?;
+                }
+            }
+        }
+        Ok(())
     }
 
     /// cuBLAS reports a lost context as a failure of its own, so the driver is asked for the real cause.
@@ -61,33 +82,22 @@ impl Queue for CudaQueue {
                 }
                 Op::Replay(graph) => Ok(driver.cuGraphLaunch(graph as _, stream)?),
                 Op::Activate(matrix, epilogue) => activate::run(gpu, stream, matrix, epilogue),
-                Op::Product(ref product) => {
-                    if let Some(table) = product.table {
-                        return self.true_cause(blas::run_listed(
-                            gpu.cuda.cublas()?,
-                            self.blas.load(Relaxed),
-                            product,
-                            table,
-                        ));
-                    }
-                    // A handle of cuBLAS is one of cuBLASLt too.
-                    let (api, handle) = (gpu.cuda.lt()?, self.blas.load(Relaxed).cast());
-                    match self.true_cause(self.plans.lock().run(api, handle, stream.cast(), product))? {
-                        rest if rest.is_none() => Ok(()),
-                        rest => activate::run(gpu, stream, product.operands[2], rest),
-                    }
+                Op::Split(ref split) => hopper::run(gpu, stream, split),
+                Op::Product(ref product) if tiny_batch::suits(product) => {
+                    tiny_batch::run(gpu, stream, product)
+                }
+                Op::Product(ref product) if small_layer::suits(gpu, product) => {
+                    small_layer::run(gpu, stream, product)
+                }
+                Op::Product(ref product) => self.true_cause(self.run_product(product)),
+                Op::Blas(ref routine) if reduce::suits(routine) => {
+                    reduce::run(gpu, stream, routine, self.plans.lock().workspace.0)
                 }
                 Op::Blas(ref routine) if small_gemm::suits(gpu, routine) => {
                     small_gemm::run(gpu, stream, routine)
                 }
                 Op::Blas(ref routine) => {
-                    self.true_cause(blas::run(gpu.cuda.cublas()?, self.blas.load(Relaxed), routine))?;
-                    match routine.kind {
-                        backend::Kind::Iamax => {
-                            Builtin::Decrement.launch(gpu, stream, [1, 1], routine.c.address)
-                        }
-                        _ => Ok(()),
-                    }
+                    self.true_cause(blas::run(gpu.cuda.cublas()?, self.blas.load(Relaxed), routine))
                 }
             }
         })

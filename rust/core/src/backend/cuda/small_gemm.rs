@@ -1,6 +1,6 @@
 //! Launches the kernel in `small_gemm.cu`.
 
-use super::builtin::Builtin;
+use super::builtin::{Builtin, operand};
 use super::gpu::Gpu;
 use crate::Result;
 use crate::backend::{Factor, Kind, Routine};
@@ -35,7 +35,7 @@ pub unsafe fn run(gpu: &Gpu, stream: CUstream, routine: &Routine) -> Result<()> 
     let Routine { alpha: Factor::Value(alpha), beta: Factor::Value(beta), a, b, c, .. } = *routine else {
         unreachable!("the kernel takes its factors by value")
     };
-    let operands = [a, b, c].map(|grid| [grid.address as i64, grid.row_stride, grid.column_stride]);
+    let operands = [a, b, c].map(operand);
     let job =
         Job { operands, alpha, beta, extents: [c.rows, c.columns, a.columns].map(|extent| extent as i32) };
     let kernel = if a.dtype == DataType::Float32 { Builtin::GemmF32 } else { Builtin::GemmF64 };

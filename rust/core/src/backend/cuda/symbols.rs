@@ -56,7 +56,7 @@ macro_rules! api {
             $($pair: [Option<unsafe extern "C" fn($($real_type),*) -> u32>; 2],)*
         }
 
-        #[allow(non_snake_case, dead_code, clippy::too_many_arguments)]
+        #[allow(non_snake_case, clippy::too_many_arguments)]
         impl $Api {
             /// The library is never unloaded, so the addresses stay valid.
             pub fn bind(library: &'static libloading::os::unix::Library) -> Self {

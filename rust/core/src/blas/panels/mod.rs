@@ -70,7 +70,7 @@ pub fn multiply_within(
         let leases = [lease()?, lease()?];
         let [up, down] = leases.each_ref().map(|lease| lease.as_ref().map_or(stream, |lease| lease.stream()));
         let slots = Default::default();
-        let mut pipeline = Pipeline { stream, up, down, alpha, beta, reads_c, operands, plan, slots };
+        let mut pipeline = Pipeline { sink, up, down, alpha, beta, reads_c, operands, plan, slots };
         let started = pipeline.start();
         if !ran_out(&started) || plan.bytes() <= SMALL {
             return started.and_then(|()| pipeline.finish());
@@ -86,15 +86,17 @@ fn check_places(stream: &Stream, operands: [&Operand<'_>; 3]) -> Result<()> {
         view.map_or(Ok(()), |view| view.buffer.check_on(stream, shapes::name(Kind::Gemm, index)))?;
     }
     views[C].map_or(Ok(()), |view| view.check_writable(shapes::name(Kind::Gemm, C)))?;
-    let overlap = |one: usize, other: usize| match (views[one], views[other]) {
-        (Some(one), Some(other)) => one.overlaps(other),
-        _ => operands[one].overlaps_on_host(operands[other]),
-    };
-    shapes::check_apart(Kind::Gemm, 3, |index| operands[index].grid(), overlap)
+    (0..C).try_for_each(|input| {
+        let overlap = || match (views[C], views[input]) {
+            (Some(output), Some(input)) => output.overlaps(input),
+            _ => operands[C].overlaps_on_host(operands[input]),
+        };
+        shapes::check_apart(Kind::Gemm, (C, operands[C].grid()), (input, operands[input].grid()), overlap)
+    })
 }
 
 struct Pipeline<'a> {
-    stream: &'static Stream,
+    sink: Sink<'a>,
     up: &'static Stream,
     down: &'static Stream,
     alpha: f64,
@@ -109,10 +111,15 @@ struct Pipeline<'a> {
 impl Pipeline<'_> {
     /// Takes all the memory that is needed, the product's own included. If it fails, nothing was written.
     fn start(&mut self) -> Result<()> {
-        let (pool, dtype) = (&self.stream.device().memory().internal, self.operands[C].grid().dtype);
+        let (pool, dtype) = (&self.sink.device().memory().internal, self.operands[C].grid().dtype);
         for (operand, slots) in self.slots.iter_mut().enumerate() {
             for _ in 0..self.plan.slots(operand) {
-                slots.push(Buffer::allocate_from(pool, self.stream, dtype, self.plan.length(operand))?);
+                slots.push(Buffer::allocate_from(
+                    pool,
+                    self.sink.stream(),
+                    dtype,
+                    self.plan.length(operand),
+                )?);
             }
         }
         self.upload(0)?;
@@ -129,7 +136,7 @@ impl Pipeline<'_> {
         for step in 1..=last {
             if step > 1 { self.exchange(step, step - 2, shared) } else { self.upload(step) }?;
             // A transfer that needed a product not known to be done would wait for the next one too.
-            self.stream.synchronize()?;
+            self.sink.stream().synchronize()?;
             self.multiply(step)?;
         }
         (last.saturating_sub(1)..=last).try_for_each(|step| self.download(step))
@@ -164,7 +171,7 @@ impl Pipeline<'_> {
     fn multiply(&self, step: u64) -> Result<()> {
         let beta = if step.is_multiple_of(self.plan.period(C)) { self.beta } else { 1.0 };
         let views = [self.view(0, step)?, self.view(1, step)?, self.view(C, step)?];
-        super::run_on_copies(self.stream.sink(), Kind::Gemm, Factors::Values(self.alpha, beta), &views)
+        super::run_on_copies(self.sink, Kind::Gemm, Factors::Values(self.alpha, beta), &views)
     }
 
     fn transfer(

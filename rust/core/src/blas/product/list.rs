@@ -3,6 +3,7 @@
 use super::{Job, check, end, must_flip, submit};
 use crate::array::{Run, View};
 use crate::backend::{Epilogue, Grid, Kind, Op, Product};
+use crate::blas::Precision;
 use crate::constants::Constants;
 use crate::element::DataType;
 use crate::stream::{Sink, Use};
@@ -151,14 +152,14 @@ fn submit_together(sink: Sink<'_>, job: &Job<'_>, lists: Lists<'_>, count: usize
     // As a constant, the table is uploaded once for a batch that is repeated, and can be in a graph.
     let table =
         Constants::of_bytes(sink.stream(), DataType::Int64, addresses.as_flattened(), DataType::Int64)?;
-    let (Job { alpha, beta, tf32, steps, .. }, count) = (*job, count as u64);
+    let (Job { alpha, beta, steps, .. }, count) = (*job, count as u64);
     let product = Product {
         alpha,
         beta,
         operands,
         steps,
         count,
-        tf32,
+        tf32: sink.precision() == Precision::Tf32,
         epilogue: Epilogue::NONE,
         table: Some(table.buffer().address()),
     };

@@ -6,7 +6,7 @@ mod list;
 
 pub use list::multiply_each;
 
-use super::{Factor, Factors, Grid, Kind, panels, shapes};
+use super::{Factor, Factors, Grid, Kind, Precision, panels, shapes, split};
 use crate::array::{self, Access, Operand, Staged, Types, View};
 pub use crate::backend::Activation;
 use crate::backend::{Epilogue, Op, Product};
@@ -16,15 +16,11 @@ use crate::stream::{Sink, Use};
 use crate::{Arc, Result};
 use smallvec::SmallVec;
 
-/// The most products in one launch, since a grid of blocks is no deeper.
-const MOST_AT_ONCE: u64 = 65_535;
-
 /// What is done with the three operands of `c = alpha a b + beta c`.
 #[derive(Clone, Copy)]
 pub struct Job<'a> {
     alpha: f64,
     beta: f64,
-    tf32: bool,
     count: u64,
     steps: [u64; 3],
     bias: Option<&'a Operand<'a>>,
@@ -32,9 +28,9 @@ pub struct Job<'a> {
 }
 
 impl Job<'_> {
-    /// One product. `tf32` lets a GPU round FP32 inputs to TF32.
-    pub fn new(alpha: f64, beta: f64, tf32: bool) -> Self {
-        Self { alpha, beta, tf32, count: 1, steps: [0; 3], bias: None, activation: Activation::None }
+    /// One product.
+    pub fn new(alpha: f64, beta: f64) -> Self {
+        Self { alpha, beta, count: 1, steps: [0; 3], bias: None, activation: Activation::None }
     }
 
     fn reads(&self, input: View<'_>) -> bool {
@@ -54,7 +50,7 @@ fn is_real(dtype: DataType) -> bool {
 /// `Gemm` or `Gemv` in any precision.
 #[inline(always)]
 pub fn multiply(sink: Sink<'_>, kind: Kind, job: Job<'_>, operands: [&Operand<'_>; 3]) -> Result<()> {
-    if is_real(operands[0].grid().dtype) && !job.tf32 && job.count == 1 {
+    if is_real(operands[0].grid().dtype) && sink.precision() != Precision::Tf32 && job.count == 1 {
         if kind == Kind::Gemm && panels::suit(sink, operands) {
             return panels::multiply(sink, job.alpha, job.beta, operands);
         }
@@ -66,7 +62,6 @@ pub fn multiply(sink: Sink<'_>, kind: Kind, job: Job<'_>, operands: [&Operand<'_
 /// `output = activation(input weights' + bias)`, where the bias is added to each row.
 pub fn linear(
     sink: Sink<'_>,
-    tf32: bool,
     [input, weights, output]: [&Operand<'_>; 3],
     bias: Option<&Operand<'_>>,
     activation: Activation,
@@ -91,7 +86,7 @@ pub fn linear(
     stage(
         sink,
         Kind::Gemm,
-        Job { bias, activation, ..Job::new(1.0, 0.0, tf32) },
+        Job { bias, activation, ..Job::new(1.0, 0.0) },
         [input, &weights.transposed(), output],
     )
 }
@@ -182,15 +177,13 @@ fn submit(sink: Sink<'_>, job: &Job<'_>, views: &[View<'_>]) -> Result<()> {
     }
     let call = Call { sink, job, bias, flipped };
     let by_lt = call.is_by_lt(a) && (a.dtype() != Int8 || suits_int8([a, b, c], steps));
-    let at_once = if by_lt { MOST_AT_ONCE } else { 1 };
-    for first in (0..job.count).step_by(at_once as usize) {
-        let views = [item(a, steps[0], first)?, item(b, steps[1], first)?, item(c, steps[2], first)?];
-        match by_lt || is_real(a.dtype()) {
-            true => call.queue(views, steps, at_once.min(job.count - first))?,
-            false => call.queue_on_copies(views)?,
-        }
+    if by_lt {
+        return call.queue([a, b, c], steps, job.count);
     }
-    Ok(())
+    (0..job.count).try_for_each(|index| {
+        let views = [item(a, steps[0], index)?, item(b, steps[1], index)?, item(c, steps[2], index)?];
+        if is_real(a.dtype()) { call.queue(views, steps, 1) } else { call.queue_on_copies(views) }
+    })
 }
 
 /// What cuBLASLt's INT8 kernels ask of their operands.
@@ -218,31 +211,28 @@ impl Call<'_> {
 
     /// More than one product at once is only for cuBLASLt.
     fn queue(&self, [a, b, c]: [View<'_>; 3], steps: [u64; 3], count: u64) -> Result<()> {
-        let (Job { alpha, beta, tf32, activation, .. }, operands) = (*self.job, [a.grid, b.grid, c.grid]);
+        let (Job { alpha, beta, activation, .. }, operands) = (*self.job, [a.grid, b.grid, c.grid]);
         let along = if self.flipped { c.grid.columns } else { c.grid.rows };
         let bias = self.bias.map(|bias| Grid { columns: along, column_stride: 0, ..bias.grid });
         let epilogue = Epilogue { bias, activation };
         let epilogue = if self.flipped { epilogue } else { epilogue.transposed() };
+        let uses: SmallVec<[Use<'_>; 4]> =
+            [a.read(), b.read(), c.write()].into_iter().chain(self.bias.map(|bias| bias.read())).collect();
         let mut ops = SmallVec::<[Op; 2]>::new();
         if self.is_by_lt(a) {
-            ops.push(Op::Product(Box::new(Product {
-                alpha,
-                beta,
-                operands,
-                steps,
-                count,
-                tf32,
-                epilogue,
-                table: None,
-            })));
+            let tf32 = self.sink.precision() == Precision::Tf32;
+            let product = Product { alpha, beta, operands, steps, count, tf32, epilogue, table: None };
+            // SAFETY: it is made of checked views.
+            if unsafe { split::product(self.sink, &product, None, &uses) }? {
+                return Ok(());
+            }
+            ops.push(Op::Product(Box::new(product)));
         } else {
             ops.extend(
                 shapes::routine(Kind::Gemm, Factor::Value(alpha), Factor::Value(beta), &operands).settle(),
             );
             ops.extend((!epilogue.is_none()).then_some(Op::Activate(c.grid, epilogue)));
         }
-        let uses: SmallVec<[Use<'_>; 4]> =
-            [a.read(), b.read(), c.write()].into_iter().chain(self.bias.map(|bias| bias.read())).collect();
         // SAFETY: the ops are made of checked views, and `check_places` has seen to the rest of their batches.
         unsafe { self.sink.submit(&uses, &ops) }
     }

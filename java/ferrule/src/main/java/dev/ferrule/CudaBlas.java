@@ -19,14 +19,19 @@ import org.jspecify.annotations.Nullable;
  *
  * <p>A call's operands are on this object's device or on the heap, and are all FLOAT32 or all
  * FLOAT64 unless its method says more; scalars are rounded to that type. A call queues its work,
- * and waits only if it returns a value or is given a heap view. An output must not overlap an
+ * and waits only if it returns a value or is given a heap view; but a FLOAT32 product that may be
+ * {@linkplain #withPlainFp32 split} waits for a scan of its inputs. An output must not overlap an
  * input, but may be another block of the same array. With a {@code beta} of 0 the output is not
  * read, and with an {@code alpha} of 0 the inputs are not. On a GPU that has no cuBLAS, each method
  * throws {@link CudaUnavailableException}.
  */
 public final class CudaBlas {
+  private static final int SPLIT = 0;
+  private static final int PLAIN = 1;
+  private static final int TF32 = 2;
+
   private final CudaStream stream;
-  private final boolean tf32;
+  private final int precision;
 
   /** Makes a BLAS for the default stream of the default device. */
   public CudaBlas() {
@@ -40,12 +45,12 @@ public final class CudaBlas {
 
   /** Makes a BLAS for a stream. */
   public CudaBlas(CudaStream stream) {
-    this(stream, false);
+    this(stream, SPLIT);
   }
 
-  private CudaBlas(CudaStream stream, boolean tf32) {
+  private CudaBlas(CudaStream stream, int precision) {
     this.stream = Objects.requireNonNull(stream, "stream");
-    this.tf32 = tf32;
+    this.precision = precision;
   }
 
   /**
@@ -53,7 +58,20 @@ public final class CudaBlas {
    * inputs to 11 significant bits, so that a GPU's tensor cores can multiply them.
    */
   public CudaBlas withTf32() {
-    return new CudaBlas(stream, device().isGpu());
+    return new CudaBlas(stream, device().isGpu() ? TF32 : SPLIT);
+  }
+
+  /**
+   * Returns a BLAS that multiplies FLOAT32 only in FLOAT32 arithmetic. By default, an H100 splits
+   * large products for its tensor cores whenever that is as accurate.
+   */
+  public CudaBlas withPlainFp32() {
+    return new CudaBlas(stream, PLAIN);
+  }
+
+  /** Returns how many of the device's products were split, and why others were not. */
+  public SplitStats splitStats() {
+    return SplitStats.read(device());
   }
 
   /** Returns the device that does the work. */
@@ -290,7 +308,7 @@ public final class CudaBlas {
    * are summed in FLOAT32 into that type or their own; or INT8, into INT32, with scalars of 0 or 1.
    */
   public void gemm(double alpha, MatrixView a, MatrixView b, double beta, MatrixView c) {
-    Native.gemm(stream.openId(), tf32, alpha, a.open(), b.open(), beta, c.open());
+    Native.gemm(stream.openId(), precision, alpha, a.open(), b.open(), beta, c.open());
   }
 
   /** Sets {@code c = alpha * a * b + beta * c}, with what two single elements hold when it runs. */
@@ -323,7 +341,7 @@ public final class CudaBlas {
 
   /** Sets one triangle of {@code c = alpha * a * a' + beta * c}. */
   public void syrk(Triangle triangle, double alpha, MatrixView a, double beta, MatrixView c) {
-    Native.syrk(stream.openId(), isLower(triangle), alpha, a.open(), beta, c.open());
+    Native.syrk(stream.openId(), precision, isLower(triangle), alpha, a.open(), beta, c.open());
   }
 
   /** Sets one triangle of {@code c = alpha * (a * b' + b * a') + beta * c}. */
@@ -369,7 +387,7 @@ public final class CudaBlas {
     if (count > 0) {
       Native.gemmBatched(
           stream.openId(),
-          tf32,
+          precision,
           count,
           alpha,
           a.first.open(),
@@ -408,7 +426,7 @@ public final class CudaBlas {
         new View[][] {left, right, outputs},
         () ->
             Native.gemmBatched(
-                stream.openId(), tf32, alpha, pack(left), pack(right), beta, pack(outputs)));
+                stream.openId(), precision, alpha, pack(left), pack(right), beta, pack(outputs)));
   }
 
   /**
@@ -427,11 +445,16 @@ public final class CudaBlas {
       MatrixView output) {
     if (bias == null) {
       Native.linear(
-          stream.openId(), tf32, input.open(), weights.open(), activation.code(), output.open());
+          stream.openId(),
+          precision,
+          input.open(),
+          weights.open(),
+          activation.code(),
+          output.open());
     } else {
       Native.linear(
           stream.openId(),
-          tf32,
+          precision,
           input.open(),
           weights.open(),
           bias.open(),

@@ -127,6 +127,8 @@ final class Native {
 
   static native long cpuThreads();
 
+  static native long[] splitStats(int device);
+
   /** The bits of r, z, c and s. */
   static native long[] rotg(double a, double b);
 
@@ -203,11 +205,11 @@ final class Native {
   static native void spr2(long stream, long shape, double alpha, View x, View y, View a);
 
   static native void gemm(
-      long stream, boolean tf32, double alpha, View a, View b, double beta, View c);
+      long stream, int precision, double alpha, View a, View b, double beta, View c);
 
   static native void gemmBatched(
       long stream,
-      boolean tf32,
+      int precision,
       long count,
       double alpha,
       View a,
@@ -220,20 +222,21 @@ final class Native {
 
   /** For lists of one length, as {@link ViewList} packs them. */
   static native void gemmBatched(
-      long stream, boolean tf32, double alpha, long[] a, long[] b, double beta, long[] c);
+      long stream, int precision, double alpha, long[] a, long[] b, double beta, long[] c);
 
   static native void linear(
-      long stream, boolean tf32, View input, View weights, View bias, int activation, View output);
+      long stream, int precision, View input, View weights, View bias, int activation, View output);
 
   static native void linear(
-      long stream, boolean tf32, View input, View weights, int activation, View output);
+      long stream, int precision, View input, View weights, int activation, View output);
 
   static native void gemm(long stream, View alpha, View a, View b, View beta, View c);
 
   static native void symm(
       long stream, boolean right, boolean lower, double alpha, View a, View b, double beta, View c);
 
-  static native void syrk(long stream, boolean lower, double alpha, View a, double beta, View c);
+  static native void syrk(
+      long stream, int precision, boolean lower, double alpha, View a, double beta, View c);
 
   static native void syr2k(
       long stream, boolean lower, double alpha, View a, View b, double beta, View c);

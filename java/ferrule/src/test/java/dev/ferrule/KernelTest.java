@@ -211,9 +211,12 @@ class KernelTest extends GpuFixture {
         System.out.println("after running out: " + array);
       }
       KernelModule module = new CudaKernels().compile("__global__ void stray(int* p) { *p = 1; }");
+      VectorView vector = memory.zeros(FLOAT32, 9).vector();
+      new CudaBlas().asum(vector);
       module.kernel("stray").launch(ONE, 8L);
       List<Runnable> calls =
           List.of(
+              () -> new CudaBlas().asum(vector),
               () -> memory.stream().whenDone().join(),
               array::toIntArray,
               () -> memory.zeros(FLOAT32, 1),
@@ -244,6 +247,6 @@ class KernelTest extends GpuFixture {
         .assertEnded(
             0,
             "after running out: CudaArray(INT32 x 1 on " + device + ") [0]",
-            "5 fatal, healthy false");
+            "6 fatal, healthy false");
   }
 }
