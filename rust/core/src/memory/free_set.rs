@@ -29,6 +29,8 @@ const STEP_BITS: u32 = 5;
 const PROBES: usize = 4;
 /// From this size, successive blocks come from opposite ends of a free one.
 const LARGE: u64 = 16 << 20;
+/// An idle block of this size does not merge with one that the host must wait for, which would make it wait too.
+const WORTH_KEEPING_IDLE: u64 = 64 << 10;
 
 struct Node {
     block: Block,
@@ -42,6 +44,8 @@ pub struct FreeSet {
     recent: Option<Block>,
     /// Where the block that was split off last ends.
     last_end: u64,
+    /// The last tick that the last request could accept.
+    by_tick: Option<u64>,
     nodes: Vec<Node>,
     spare_nodes: Vec<u32>,
     by_start: HashMap<u64, u32, FixedState>,
@@ -77,13 +81,9 @@ impl FreeSet {
     }
 
     fn split(&mut self, bytes: u64, by_tick: u64) -> Option<Block> {
+        self.by_tick = Some(by_tick);
         self.index_recent();
-        let node = self.find(bytes)?;
-        let block = self.nodes[node as usize].block;
-        if block.tick > by_tick {
-            return None;
-        }
-        self.remove(node);
+        let block = self.remove(self.find(bytes)?);
         // A layer's output outlives its input. Set side by side, such blocks would walk up the range and leave
         // only fragments behind; at opposite ends they leave the middle in one piece.
         let spare = block.bytes - bytes;
@@ -124,6 +124,10 @@ impl FreeSet {
         (bytes(self.by_end.get(&start)), bytes(self.by_start.get(&end)))
     }
 
+    fn is_idle(&self, block: Block) -> bool {
+        self.by_tick.is_none_or(|tick| block.tick <= tick)
+    }
+
     fn index_recent(&mut self) {
         if let Some(block) = self.recent.take() {
             self.merge(block);
@@ -132,9 +136,12 @@ impl FreeSet {
 
     fn find(&self, bytes: u64) -> Option<u32> {
         let bin = bin_of(bytes);
-        let fits = |node: &u32| self.nodes[*node as usize].block.bytes >= bytes;
-        let larger = || self.first_occupied(bin + 1).map(|bin| self.heads[bin]);
-        self.members(bin).take(PROBES).find(fits).or_else(larger).or_else(|| self.members(bin).find(fits))
+        let large_enough = |node: &u32| self.nodes[*node as usize].block.bytes >= bytes;
+        let fits = |node: &u32| large_enough(node) && self.is_idle(self.nodes[*node as usize].block);
+        let above = std::iter::successors(self.first_occupied(bin + 1), |bin| self.first_occupied(bin + 1));
+        let larger = above.flat_map(|bin| self.members(bin)).take(PROBES);
+        let probed = self.members(bin).take(PROBES).chain(larger).find(fits);
+        probed.or_else(|| self.members(bin).find(large_enough).filter(fits))
     }
 
     fn members(&self, bin: usize) -> impl Iterator<Item = u32> {
@@ -153,7 +160,13 @@ impl FreeSet {
 
     fn merge(&mut self, mut block: Block) {
         for node in [self.by_end.get(&block.start).copied(), self.by_start.get(&block.end()).copied()] {
-            if let Some(node) = node.filter(|&node| self.nodes[node as usize].block.region == block.region) {
+            let joins = |other: Block| {
+                let spoils = |busy: Block, idle: Block| {
+                    !self.is_idle(busy) && self.is_idle(idle) && idle.bytes >= WORTH_KEEPING_IDLE
+                };
+                other.region == block.region && !spoils(block, other) && !spoils(other, block)
+            };
+            if let Some(node) = node.filter(|&node| joins(self.nodes[node as usize].block)) {
                 let neighbour = self.remove(node);
                 block.start = block.start.min(neighbour.start);
                 block.bytes += neighbour.bytes;

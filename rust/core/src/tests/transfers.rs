@@ -36,6 +36,21 @@ fn staging_stays_within_its_limit_however_much_is_queued_and_by_however_many() {
 }
 
 #[test]
+fn a_loop_of_uploads_and_a_wait_keeps_to_the_staging_that_the_cache_holds() {
+    let [Gpu { streams: [stream, ..], .. }] = gpus(MAPPED);
+    let (array, mut places) = (allocate(stream, MIB / 4).unwrap(), std::collections::HashSet::new());
+    for _ in 0..100 {
+        for _ in 0..3 {
+            let stage = transfer::Stage::take(stream, MIB / 4, MIB / 4).unwrap();
+            stage.queue_copy(stream, Direction::Read, Slice::whole(&array), 0, 0, MIB / 4).unwrap();
+            places.insert(stage.address());
+        }
+        stream.synchronize().unwrap();
+    }
+    assert!(places.len() <= 4, "{} places", places.len());
+}
+
+#[test]
 fn a_stalled_streams_uploads_leave_staging_for_the_others() {
     let [Gpu { streams: [stalled, other, _], .. }] = gpus(MAPPED);
     let backlog = backlog(stalled);

@@ -16,7 +16,7 @@ pub(crate) use mailbox::Mailbox;
 use parking_lot::Mutex;
 pub(crate) use peer::between;
 pub(crate) use ring::Signals;
-use staging::Stage;
+pub(crate) use staging::Stage;
 use std::mem::MaybeUninit;
 
 /// Uploads up to this size, which is on the stack, travel inside the driver's command queue, and need no staging.

@@ -26,6 +26,7 @@ macro_rules! builtins {
 
 builtins! {
     "activate.ptx": Activate = c"activate";
+    "copy.ptx": Copy = c"copy";
     "elementwise.ptx": Convert = c"convert";
     "hopper/multiply.ptx": Multiply = c"multiply", Finish = c"finish";
     "hopper/split.ptx": Scan = c"scan", Judge = c"judge", Split = c"split";

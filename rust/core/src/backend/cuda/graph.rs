@@ -1,5 +1,6 @@
 //! Makes a CUDA graph by capturing ops on the GPU's private stream.
 
+use super::builtin::{Builtin, THREADS};
 use super::gpu::Gpu;
 use super::programmable::Owned;
 use super::queue::CudaQueue;
@@ -7,6 +8,10 @@ use crate::Result;
 use crate::backend::{Op, Queue};
 use cudarc::driver::sys::CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_RELAXED;
 use std::ptr::null_mut;
+
+/// Up to this size a copy is done by `copy.cu`. That is slower than a copy engine, but by less than handing over between
+/// the engine and the kernels around it.
+const SHORT_COPY: u64 = 256 << 10;
 
 /// # Safety
 /// As for `Programmable::compile_graph`, with the GPU's context current.
@@ -24,7 +29,20 @@ pub unsafe fn compile(gpu: &'static Gpu, ops: &[Op], workspace: Option<(u64, u64
         }
         // The other modes forbid calls such as allocation, on other threads or on this one, during a capture.
         driver.cuStreamBeginCapture_v2(stream, CU_STREAM_CAPTURE_MODE_RELAXED)?;
-        let captured = crate::error::catch_panic(|| ops.iter().try_for_each(|op| queue.run(op)));
+        let capture = |op: &Op| match *op {
+            Op::Copy { to, from, bytes }
+                if ops.len() > 1 && bytes <= SHORT_COPY && (to | from).is_multiple_of(16) =>
+            {
+                Builtin::Copy.launch(
+                    gpu,
+                    stream,
+                    [bytes.div_ceil(16 * u64::from(THREADS)) as u32, 1],
+                    [to, from, bytes],
+                )
+            }
+            _ => queue.run(op),
+        };
+        let captured = crate::error::catch_panic(|| ops.iter().try_for_each(capture));
         let ended = driver.cuStreamEndCapture(stream, &raw mut graph);
         let _template = (!graph.is_null()).then(|| Owned {
             gpu,

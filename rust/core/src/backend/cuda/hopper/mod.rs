@@ -7,7 +7,7 @@ use super::gpu::Gpu;
 use crate::Result;
 use crate::backend::{Activation, Grid, Product, Split};
 use cudarc::driver::sys::CUstream;
-use plan::{Extents, STEP, TILE, Workspace};
+use plan::{Extents, PROBES, STEP, TILE, Workspace};
 use std::ops::Range;
 
 const STAGES: u64 = 7;
@@ -30,6 +30,7 @@ struct SplitJob {
     depth: u64,
     segment: u64,
     summaries: u64,
+    probes: u64,
     findings: u64,
     mailbox: u64,
 }
@@ -103,6 +104,7 @@ impl Call<'_> {
             depth: part.sizes[2],
             segment: part.segment(),
             summaries: places.summaries,
+            probes: places.probes,
             findings: places.findings,
             mailbox: self.split.mailbox,
         };
@@ -111,10 +113,11 @@ impl Call<'_> {
 
     unsafe fn judge(&self) -> Result<()> {
         let (job, blocks) = self.pass_over(&self.whole.sizes.map(|size| 0..size));
-        let lines = early([self.whole.all_lines().div_ceil(THREADS.into()), 1]);
+        let lines = early([(self.whole.all_lines() + PROBES).div_ceil(THREADS.into()), 1]);
+        let grid = [blocks.grid[0] + PROBES as u32 * 16 / THREADS, blocks.grid[1]];
         // SAFETY: the caller's promise.
         unsafe {
-            Builtin::Scan.launch(self.gpu, self.stream, Blocks { early: false, ..blocks }, job)?;
+            Builtin::Scan.launch(self.gpu, self.stream, grid, job)?;
             Builtin::Judge.launch(self.gpu, self.stream, lines, job)
         }
     }

@@ -8,7 +8,7 @@
 
 // One warpgroup fetches slabs, and each of the other two makes half of a tile.
 constexpr int GROUP = 128, MAKERS = 2 * GROUP, THREADS = GROUP + MAKERS, STAGES = 7, EACH = TILE * TILE / MAKERS;
-// After so many slabs the small products are added to the sums too.
+// After so many slabs the small products are added to the sums too, and a careful job puts the sums aside.
 constexpr int STRETCH = 32;
 // Tiles that are made at the same time lie in a band of so many columns of tiles, and share slabs in the cache.
 constexpr int BAND = 12;
@@ -27,7 +27,8 @@ struct Job {
   // If the depth is cut into slices, their sums go here, and `finish` adds them up.
   float4* parts;
   int rows, columns, steps, slices, tiles, region, relu;
-  // Whether the large products leave after each half of a slab, which is slower and has half the bias.
+  // Whether to be slower and more accurate: the large products leave after each half of a slab, which halves their
+  // bias, and the last two stages hold the totals of the stretches, which keeps every chain of additions short.
   int careful;
   float alpha, beta;
 };
@@ -89,13 +90,13 @@ __device__ __forceinline__ float4& part_of(const Job& job, int tile, int slice, 
 
 // The stages in shared memory, each a slab of a and one of b, and then the barriers that say one is full, or empty.
 struct Ring {
-  unsigned base, stage = 0, lap = 0;
+  unsigned base, length, stage = 0, lap = 0;
 
   __device__ __forceinline__ unsigned slabs() const { return base + stage * 2 * SLAB_BYTES; }
   __device__ __forceinline__ unsigned full() const { return base + STAGES * 2 * SLAB_BYTES + stage * 16; }
   __device__ __forceinline__ unsigned empty() const { return full() + 8; }
   __device__ __forceinline__ void advance() {
-    if (++stage == STAGES) stage = 0, lap ^= 1;
+    if (++stage == length) stage = 0, lap ^= 1;
   }
 };
 
@@ -192,14 +193,19 @@ __device__ __forceinline__ void fetch(const Job& job, Ring ring) {
   });
 }
 
-__device__ __forceinline__ void make(const Job& job, Ring ring, int maker) {
+__device__ __forceinline__ void make(const Job& job, Ring ring, float* totals, int maker) {
   // The shuffle tells the compiler that a warp has one value.
   const int group = __shfl_sync(~0u, maker / GROUP, 0);
   for_each_share(job, [&](int tile, int slice, int from, int end) {
     float sums[EACH] = {};
-    for (; from < end; from += STRETCH) {
-      if (job.careful) add_slabs<2>(sums, ring, group, min(STRETCH, end - from));
-      else add_slabs<4>(sums, ring, group, min(STRETCH, end - from));
+    if (job.careful) {
+      for (int next = from; next < end; next += STRETCH) {
+        FOR_EACH(i, EACH) sums[i] = 0;
+        add_slabs<2>(sums, ring, group, min(STRETCH, end - next));
+        FOR_EACH(i, EACH) totals[i * MAKERS + maker] = sums[i] += next > from ? totals[i * MAKERS + maker] : 0;
+      }
+    } else {
+      for (; from < end; from += STRETCH) add_slabs<4>(sums, ring, group, min(STRETCH, end - from));
     }
     if (job.slices == 1) return store(job, tile, maker, 0, sums);
     FOR_EACH(i, EACH / 4) part_of(job, tile, slice, i, maker) = {sums[4 * i], sums[4 * i + 1], sums[4 * i + 2], sums[4 * i + 3]};
@@ -209,9 +215,10 @@ __device__ __forceinline__ void make(const Job& job, Ring ring, int maker) {
 extern "C" __global__ void __launch_bounds__(THREADS, 1) multiply(const __grid_constant__ Job job) {
   extern __shared__ char memory[];
   // The swizzle repeats every 1024 bytes.
-  const Ring ring = {((unsigned)__cvta_generic_to_shared(memory) + 1023) / 1024 * 1024};
+  char* const stages = memory + -(unsigned)__cvta_generic_to_shared(memory) % 1024;
+  const Ring ring = {(unsigned)__cvta_generic_to_shared(stages), STAGES - 2u * job.careful};
   if (threadIdx.x < STAGES) {
-    const Ring own = {ring.base, threadIdx.x};
+    const Ring own = {ring.base, STAGES, threadIdx.x};
     asm volatile("mbarrier.init.shared::cta.b64 [%0], 1; mbarrier.init.shared::cta.b64 [%1], %2; fence.proxy.async.shared::cta;" ::"r"(own.full()),
                  "r"(own.empty()), "n"(MAKERS / 32) : "memory");
   }
@@ -222,7 +229,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, 1) multiply(const __grid_c
     if (threadIdx.x == 0) fetch(job, ring);
   } else {
     asm volatile("setmaxnreg.inc.sync.aligned.u32 232;");
-    make(job, ring, threadIdx.x - GROUP);
+    make(job, ring, (float*)(stages + (STAGES - 2) * 2 * SLAB_BYTES), threadIdx.x - GROUP);
   }
 }
 

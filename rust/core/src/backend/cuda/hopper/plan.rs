@@ -11,6 +11,8 @@ const LEAST_DEPTH: u64 = 256;
 const MOST_SLAB_BYTES: u64 = 1 << 30;
 const FINDINGS_BYTES: u64 = 256;
 const SUMMARY_BYTES: u64 = 20;
+pub const PROBES: u64 = 32;
+const PROBE_BYTES: u64 = 24;
 const TILE_BYTES: u64 = 4 * TILE * TILE;
 
 /// The product of some rows of `a` and some columns of `b`, over some of the depth.
@@ -85,18 +87,17 @@ impl Extents {
         4 * self.multiprocessors
     }
 
-    /// By an H100's times in microseconds, with cuBLAS at its best: splitting must gain a tenth, and a scan that
-    /// ends in a refusal must lose no more than that.
+    /// By an H100's times in microseconds, leaving out the launches, which cost both ways about the same. Splitting
+    /// must beat FP32's peak rate, and a scan that ends in a refusal must take at most a tenth of cuBLAS's usual time.
     pub fn is_worth_splitting(&self) -> bool {
         let [rows, columns, depth] = self.sizes.map(|size| size as f64);
         // cuBLAS's syrk does not slice the depth, so with few tiles most of the GPU is idle.
         let idle = (self.multiprocessors as f64 / (4 * self.tiles()) as f64).max(1.0);
         let work = rows * columns * depth * if self.triangle { idle } else { 2.0 };
-        let plain = 3.0 + work / (self.multiprocessors as f64 * 385e3);
-        let scan = self.slab_bytes() as f64 / 2.7e6;
+        let (plain, scan) = (work / (self.multiprocessors as f64 * 385e3), self.slab_bytes() as f64 / 2.7e6);
         self.sizes[2] >= LEAST_DEPTH
-            && scan <= plain / 10.0
-            && 1.1 * (14.0 + 3.2 * scan + self.slices().1) < plain
+            && scan <= (10.0 + 1.2 * plain) / 10.0
+            && 3.2 * scan + self.slices().1 < plain
     }
 
     /// The largest of the panels.
@@ -126,7 +127,9 @@ impl Extents {
     pub fn workspace(&self, findings: u64) -> Workspace {
         let scales = findings + FINDINGS_BYTES;
         let summaries = scales + 4 * self.all_lines();
-        let slabs = summaries + SUMMARY_BYTES * self.all_lines() * self.sizes[2].div_ceil(self.segment());
+        let segments = self.sizes[2].div_ceil(self.segment());
+        let probes = summaries + SUMMARY_BYTES * self.all_lines() * segments;
+        let slabs = probes + PROBE_BYTES * PROBES * segments;
         let parts = slabs + self.panel().slab_bytes();
         let shares = |panel| {
             let panel = self.part(&panel);
@@ -134,7 +137,7 @@ impl Extents {
             if slices > 1 { slices * panel.tiles() } else { 0 }
         };
         let end = parts + TILE_BYTES * self.panels().map(shares).max().unwrap_or(0);
-        Workspace { findings, scales, summaries, slabs, parts, end }
+        Workspace { findings, scales, summaries, probes, slabs, parts, end }
     }
 
     pub fn part(&self, panel: &[Range<u64>; 3]) -> Self {
@@ -147,6 +150,7 @@ pub struct Workspace {
     pub findings: u64,
     pub scales: u64,
     pub summaries: u64,
+    pub probes: u64,
     pub slabs: u64,
     pub parts: u64,
     pub end: u64,

@@ -1,5 +1,6 @@
-// The passes before a product on the tensor cores: `scan` sums up each line of the inputs, `judge` decides from that
-// whether the product would be as accurate as plain FP32, and `split` writes the halves. The structs mirror mod.rs.
+// The passes before a product on the tensor cores: `scan` sums up each line of the inputs and the terms of a few
+// outputs, `judge` decides from that whether the product would be as accurate as plain FP32, and `split` writes
+// the halves. The structs mirror mod.rs.
 
 #include "layout.cuh"
 
@@ -20,11 +21,20 @@ struct Summary {
   float sum;
 };
 
+// Of the terms in one segment of one output. The lines alone do not show how their elements meet.
+struct Probe {
+  float largest, sum;
+  // A cluster is the sum of CLUSTER neighbouring terms.
+  double squares, squares_of_clusters;
+};
+
+constexpr int PROBES = 32, CLUSTER = 16;
+
 // Each is the most that any line of an input has, as the bits of a float that is not negative.
 enum Measure { LARGEST, INVERSE_OF_LARGEST, INVERSE_OF_LEAST, SPAN, PEAK, ZEROS, SHORTFALL, MEASURES };
 
 struct Findings {
-  unsigned verdict, blocks_done, worst[2][MEASURES];
+  unsigned verdict, blocks_done, probes_object, worst[2][MEASURES];
 };
 
 struct Job {
@@ -32,6 +42,7 @@ struct Job {
   Input inputs[2];
   i64 depth, segment;
   Summary* summaries;
+  Probe* probes;
   Findings* findings;
   volatile u64* mailbox;
 };
@@ -83,10 +94,41 @@ __device__ __forceinline__ void for_each_run(const Job& job, const Line& line, i
 template <typename T>
 __device__ __forceinline__ T across(T value, int lanes) { return __shfl_xor_sync(~0u, value, lanes); }
 
+// CLUSTER threads follow one output, of a row and a column that are scattered by irrational steps.
+__device__ __forceinline__ void probe(const Job& job, unsigned number) {
+  const Input a = job.inputs[0], b = job.inputs[1].lines ? job.inputs[1] : a;
+  const float* row = a.first + __umul64hi(number * 0xc13fa9a902a6328full, a.lines) * a.line_stride;
+  const float* column = b.first + __umul64hi(~(number * 0x91e10da5c79e7b1dull), b.lines) * b.line_stride;
+  const i64 end = min(job.depth, (blockIdx.y + 1) * job.segment);
+  Probe p = {};
+  for (i64 from = blockIdx.y * job.segment; from < end; from += AHEAD * STEP) {
+    float terms[AHEAD * STEP / CLUSTER];
+#pragma unroll
+    for (int i = 0; i < AHEAD * STEP / CLUSTER; i++) {
+      const i64 k = from + i * CLUSTER + threadIdx.x % CLUSTER;
+      terms[i] = k < end ? __ldg(row + k * a.depth_stride) * __ldg(column + k * b.depth_stride) : 0;
+    }
+#pragma unroll
+    for (const float term : terms) {
+      float cluster = term;
+      for (int lanes = 1; lanes < CLUSTER; lanes *= 2) cluster += across(cluster, lanes);
+      p = {max(p.largest, fabsf(term)), p.sum + fabsf(term), p.squares + (double)term * term, p.squares_of_clusters + (double)cluster * cluster};
+    }
+  }
+  for (int lanes = 1; lanes < CLUSTER; lanes *= 2) {
+    p = {max(p.largest, across(p.largest, lanes)), p.sum + across(p.sum, lanes), p.squares + across(p.squares, lanes), p.squares_of_clusters};
+  }
+  if (threadIdx.x % CLUSTER == 0) job.probes[blockIdx.y * PROBES + number] = p;
+}
+
+// The first blocks of each row of the grid are the probes'.
+constexpr int PROBING = PROBES * CLUSTER / THREADS;
+
 extern "C" __global__ void __launch_bounds__(THREADS) scan(const Job job) {
   follow_the_last_kernel();
   if (blockIdx.x + blockIdx.y + threadIdx.x == 0) *job.findings = {};
-  const i64 number = (i64)blockIdx.x * LINES + threadIdx.x / 4;
+  if (blockIdx.x < PROBING) return probe(job, (blockIdx.x * THREADS + threadIdx.x) / CLUSTER);
+  const i64 number = (i64)(blockIdx.x - PROBING) * LINES + threadIdx.x / 4;
   Summary s = {0, ~0u};
   for_each_run(job, Line(job, number), blockIdx.y, [&](const float (&x)[RUN], i64) {
 #pragma unroll
@@ -101,7 +143,7 @@ extern "C" __global__ void __launch_bounds__(THREADS) scan(const Job job) {
     s = {max(s.largest, across(s.largest, lane)), min(s.least_less_one, across(s.least_less_one, lane)), s.nonzero + across(s.nonzero, lane),
          s.eighths_of_logs + across(s.eighths_of_logs, lane), s.sum + across(s.sum, lane)};
   }
-  if (threadIdx.x % 4 == 0) job.summaries[(i64)blockIdx.y * gridDim.x * LINES + number] = s;
+  if (threadIdx.x % 4 == 0) job.summaries[(i64)blockIdx.y * (gridDim.x - PROBING) * LINES + number] = s;
 }
 
 // Each test is written so that NaN fails it.
@@ -119,6 +161,21 @@ __device__ __forceinline__ bool is_safe(const float* a, const float* b, float de
   const bool in_range = max(a[SPAN], b[SPAN]) <= 0x1p27f ||
                         (common > 0 && (a[SHORTFALL] + b[SHORTFALL]) / common + __log2f(depth / common) <= 25);
   return ordinary && spread && in_range;
+}
+
+// Whether one term outweighs the rest of an output, or neighbouring terms mostly cancel: FP32's partial sums then stay
+// small, and its errors with them. A warp calls this, with a lane for each probe.
+__device__ __forceinline__ bool probes_object(const Job& job) {
+  Probe p = {};
+#pragma unroll 8
+  for (i64 from = 0, at = threadIdx.x % PROBES; from < job.depth; from += job.segment, at += PROBES) {
+    const Probe part = job.probes[at];
+    p = {max(p.largest, part.largest), p.sum + part.sum, p.squares + part.squares, p.squares_of_clusters + part.squares_of_clusters};
+  }
+  // Terms with random signs give 1.
+  float survival = p.sum > 0 ? min(p.squares_of_clusters / p.squares, 1.) : 1;
+  for (int lanes = 1; lanes < PROBES; lanes *= 2) survival += across(survival, lanes);
+  return __any_sync(~0u, p.largest > 0.6f * p.sum || survival < 0.4f * PROBES);
 }
 
 extern "C" __global__ void __launch_bounds__(THREADS) judge(const Job job) {
@@ -146,6 +203,9 @@ extern "C" __global__ void __launch_bounds__(THREADS) judge(const Job job) {
       const unsigned worst = __reduce_max_sync(~0u, most ? __float_as_uint(measures[i]) : 0);
       if (threadIdx.x % 32 == 0) atomicMax(&job.findings->worst[line.side][i], worst);
     }
+  } else if (number < all + PROBES) {
+    const bool objects = probes_object(job);
+    if (number == all) job.findings->probes_object = objects;
   }
   __threadfence();
   __syncthreads();
@@ -156,7 +216,8 @@ extern "C" __global__ void __launch_bounds__(THREADS) judge(const Job job) {
     for (int i = 0; i < 2 * MEASURES; i++) {
       worst[i / MEASURES][i % MEASURES] = __uint_as_float(__ldcg(&job.findings->worst[i >= MEASURES && job.inputs[1].lines][i % MEASURES]));
     }
-    *job.mailbox = job.findings->verdict = is_safe(worst[0], worst[1], job.depth) ? SPLIT : PLAIN;
+    const bool safe = !__ldcg(&job.findings->probes_object) && is_safe(worst[0], worst[1], job.depth);
+    *job.mailbox = job.findings->verdict = safe ? SPLIT : PLAIN;
   }
 }
 

@@ -58,6 +58,17 @@ class SplitAccuracyTest extends SplitFixture {
     pairs.add(new Lines[] {(r, line, k) -> k == line ? 0.99 : r.nextDouble(1e-5), UNIFORM});
     pairs.add(new Lines[] {logNormal, logNormal});
     pairs.add(new Lines[] {RELU, RELU});
+    // The lines are ordinary, but meet in one place only; or their terms cancel in pairs.
+    pairs.add(
+        new Lines[] {
+          (r, line, k) -> k < K / 2 ? 0 : r.nextDouble(1, 1.01),
+          (r, line, k) -> k > K / 2 ? 0 : r.nextDouble(1, 1.01)
+        });
+    pairs.add(
+        new Lines[] {
+          (r, line, k) -> r.nextDouble(1, 1.001),
+          (r, line, k) -> r.nextDouble(1, 1.001) * (k % 2 - 0.5)
+        });
     for (int span : new int[] {14, 24, 60}) {
       pairs.add(
           new Lines[] {
@@ -125,7 +136,8 @@ class SplitAccuracyTest extends SplitFixture {
    * @param mask which elements are damped: none, at random, by parity, a start, an end, a triangle
    * @param damping what they are multiplied by
    * @param spike what the element at {@code place} is multiplied by, even if it would be damped
-   * @param mirror 0, or the sign with which the second half of a line nearly repeats the first
+   * @param mirror 0, or the sign with which each run of a line nearly repeats the one before
+   * @param run the length of those runs
    */
   private record Recipe(
       boolean signed,
@@ -136,30 +148,33 @@ class SplitAccuracyTest extends SplitFixture {
       double damping,
       int place,
       double spike,
-      int mirror) {
+      int mirror,
+      int run) {
     static Recipe random(Random random, int depth) {
       return new Recipe(
           random.nextBoolean(),
           pick(random, 0, 1e-4, 0.01, 0.3, 0.3, 1, 1.5),
           (int) pick(random, 0, 0, 0, 0, 0, 4, -4, 12, -12, 40, -40),
-          random.nextInt(6),
+          (int) pick(random, 0, 0, 0, 1, 1, 2, 3, 4, 5),
           pick(random, 0.02, 0.3, 0.49, 0.499, 0.5, 0.8, 0.95),
           pick(random, 0, 0, 0x1p-6, 0x1p-12, 0x1p-20, 0x1p-26, 0x1p-40),
           (int) pick(random, 0, depth / 2.0, depth - 17, depth - 1, depth - 1),
-          pick(random, 0, 0, 1, 1, 4, 16, 100),
-          random.nextInt(4) == 0 ? 1 : 0);
+          pick(random, 0, 0, 0, 1, 1, 1, 4, 4, 16, 100),
+          random.nextInt(3) == 0 ? 1 : 0,
+          (int) pick(random, 1, 1, 2, 3, 8, 20, depth / 2.0));
     }
 
     /** Large where this is small, so that the terms are far smaller than the lines suggest. */
     Recipe opposite() {
       int other = new int[] {0, 1, 6, 4, 3, 5}[mask];
-      return new Recipe(signed, spread, -slope, other, share, damping, place, spike, -mirror);
+      return new Recipe(signed, spread, -slope, other, share, damping, place, spike, -mirror, run);
     }
 
     Lines lines(int depth) {
       return (random, line, k) -> {
-        boolean repeats = mirror != 0 && k >= depth / 2;
-        var source = mirror == 0 ? random : new SplittableRandom(line * 100_003L + k % (depth / 2));
+        boolean repeats = mirror != 0 && k / run % 2 == 1;
+        var source =
+            mirror == 0 ? random : new SplittableRandom(line * 100_003L + k - (repeats ? run : 0));
         double value = Math.exp(spread * source.nextGaussian() + (line % 7) * 0.1);
         value *= signed && source.nextBoolean() ? -1 : 1;
         value *= repeats ? mirror * (1 + 1e-5 * random.nextGaussian()) : 1;

@@ -179,12 +179,10 @@ record Row(
     rows.add(gemm("FLOAT32", 8192, 1, 2.8));
     rows.add(gemm("FLOAT32", LAYER, 1, 2.2));
     rows.add(gemm("FLOAT32", "3000x5000x1111", 1, 2.2));
-    rows.add(
-        of(
-            "gemm FLOAT32 4096, normal times identity",
-            0.9,
-            Gemm.class,
-            Map.of("size", 4096, "byIdentity", true)));
+    for (int n : new int[] {1024, 2048, 4096}) {
+      String name = "gemm FLOAT32 " + n + ", normal times identity";
+      rows.add(of(name, 0.9, Gemm.class, Map.of("size", n, "byIdentity", true)));
+    }
     rows.add(gemm("FLOAT64", 16, 100, 0.95));
     rows.add(gemm("FLOAT64", 1000, 1, 0.95));
     rows.add(gemm("FLOAT64", 4096, 1, 0.95));

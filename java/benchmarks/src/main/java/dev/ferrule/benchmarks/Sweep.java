@@ -18,6 +18,7 @@ final class Sweep extends GpuBenchmark {
 
   private static final long SEED = Long.getLong("ferrule.sweep.seed", 2027);
   private static final int SHAPES = Integer.getInteger("ferrule.sweep.shapes", 200);
+  private static final int LISTED = Integer.getInteger("ferrule.sweep.listed", 10);
   private static final int LEAST = Integer.getInteger("ferrule.sweep.least", 1);
   private static final int MOST = Integer.getInteger("ferrule.sweep.most", 8192);
 
@@ -67,7 +68,7 @@ final class Sweep extends GpuBenchmark {
         results.get(SHAPES - 1).ratio(),
         results.stream().filter(result -> result.ratio() < 0.95).count());
     Table.printHeader("Worst m x n x k", "Layouts", "Beta", "Ferrule", "Peer", "Ratio");
-    for (Result result : results.subList(0, Math.min(10, SHAPES))) {
+    for (Result result : results.subList(0, Math.min(LISTED, SHAPES))) {
       Shape shape = result.shape;
       System.out.printf(
           "| %dx%dx%d | %.1s%.1s%.1s | %s | %s | %s | %.2fx |%n",
