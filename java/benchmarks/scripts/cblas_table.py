@@ -40,7 +40,9 @@ def multiply(library, n, inputs):
     output = values(n * n)
     a, b, c = (ctypes.c_void_p(matrix.buffer_info()[0]) for matrix in (*inputs, output))
     one, zero, times = ctypes.c_double(1), ctypes.c_double(0), []
-    for _ in range(8):
+    # Idle threads of the other library spin for a while.
+    time.sleep(0.3)
+    while len(times) < 8 or sum(times[1:]) < 0.2:
         start = time.perf_counter()
         library.cblas_dgemm(ROW_MAJOR, NO_TRANSPOSE, NO_TRANSPOSE, n, n, n, one, a, n, b, n, zero, c, n)
         times.append(time.perf_counter() - start)

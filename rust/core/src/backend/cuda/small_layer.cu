@@ -5,7 +5,7 @@
 
 typedef long long i64;
 
-constexpr int THREADS = 256, WARPS = THREADS / 32;
+constexpr int THREADS = 128, WARPS = THREADS / 32, AHEAD = 8;
 
 struct Operand {
   float* first;
@@ -17,7 +17,7 @@ struct Job {
   int rows, columns, depth, activation;
 };
 
-template <int ROWS, int COLUMNS, int AHEAD>
+template <int ROWS, int COLUMNS>
 __device__ __forceinline__ void layer(const Job& job) {
   constexpr int OUTPUTS = ROWS * COLUMNS;
   const int top = blockIdx.x * ROWS, left = blockIdx.y * COLUMNS, row = top + threadIdx.x % ROWS, column = left + threadIdx.x / ROWS;
@@ -66,5 +66,5 @@ __device__ __forceinline__ void layer(const Job& job) {
   }
 }
 
-extern "C" __global__ void __launch_bounds__(THREADS) layer_4x1(const Job job) { layer<4, 1, 4>(job); }
-extern "C" __global__ void __launch_bounds__(THREADS, 2) layer_8x8(const Job job) { layer<8, 8, 2>(job); }
+extern "C" __global__ void __launch_bounds__(THREADS) layer_4x1(const Job job) { layer<4, 1>(job); }
+extern "C" __global__ void __launch_bounds__(THREADS, 2) layer_8x8(const Job job) { layer<8, 8>(job); }

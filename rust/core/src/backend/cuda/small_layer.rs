@@ -1,6 +1,6 @@
 //! Launches the kernels in `small_layer.cu`.
 
-use super::builtin::{Builtin, operand};
+use super::builtin::{Blocks, Builtin, operand};
 use super::gpu::Gpu;
 use crate::Result;
 use crate::backend::Product;
@@ -47,5 +47,5 @@ pub unsafe fn run(gpu: &Gpu, stream: CUstream, product: &Product) -> Result<()> 
         counts: [c.rows as i32, c.columns as i32, a.columns as i32, epilogue.activation as i32],
     };
     // SAFETY: the caller's promise.
-    unsafe { kernel.launch(gpu, stream, blocks, job) }
+    unsafe { kernel.launch(gpu, stream, Blocks { threads: 128, ..blocks.into() }, job) }
 }

@@ -89,10 +89,11 @@ public class GpuRoutine extends GpuBenchmark {
     }
   }
 
+  /** On the very memory that Ferrule uses, since where it lies moves some routines by a tenth. */
   private IntSupplier cublas(Routine.Operands operands, int n) {
-    var a = new FloatPointer(peer.copyOf(operands.a()));
-    var x = new FloatPointer(peer.copyOf(operands.x()));
-    var y = new FloatPointer(peer.copyOf(operands.y()));
+    var a = new FloatPointer(Inputs.pointerTo(operands.a()));
+    var x = new FloatPointer(Inputs.pointerTo(operands.x()));
+    var y = new FloatPointer(Inputs.pointerTo(operands.y()));
     var alpha = new FloatPointer(1).put(-1);
     var beta = new FloatPointer(1).put(0);
     var cos = new FloatPointer(1).put((float) Routine.COS);
