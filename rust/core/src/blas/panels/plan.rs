@@ -5,7 +5,7 @@ use std::ops::Range;
 /// The axes of the rows and the columns of `a`, `b` and `c`, among m, n and k.
 const AXES: [[usize; 2]; 3] = [[0, 2], [2, 1], [0, 1]];
 /// What a step should move over the bus. Less would not repay waking the threads that copy it.
-const STEP_BYTES: u64 = 16 << 20;
+const STEP_BYTES: u64 = 32 << 20;
 /// A narrower panel makes a slow product, and short runs in the host's memory.
 const NARROWEST: u64 = 512;
 /// Each step reads the operand that stays, so panels widen up to `WIDE` before there are more than `FEW`.

@@ -70,14 +70,19 @@ unsafe fn mirror<T: Real>(to: Grid, from: Grid) {
     }
 }
 
-/// One triangle of `c = alpha * sum(x y') + beta c`, over the pairs. It is cut into squares, about two for each
-/// thread, since a thin strip spends its time on packing.
+/// One triangle of `c = alpha * sum(x y') + beta c`, over the pairs. It is cut into the squares that take
+/// the threads the least time, packing included.
 pub unsafe fn rank_update<T: Real>(alpha: T, pairs: &[(Grid, Grid)], beta: T, c: Grid, lower: bool) {
     // The sum is symmetric, so the upper triangle is the lower one of the transpose.
     let (c, order) = (if lower { c } else { c.transposed() }, c.rows);
     let threads = gemm::threads_for((c.len() / 2).saturating_mul(pairs[0].0.columns * pairs.len() as u64));
-    let wanted = if threads == 1 { 1 } else { 2 * (threads as f64).sqrt().ceil() as u64 };
-    let side = order.div_ceil(wanted).next_multiple_of(16);
+    let sides = (1..=if threads == 1 { 1 } else { 2 * threads.isqrt() + 2 })
+        .map(|across| order.div_ceil(across).next_multiple_of(16));
+    let time = |&side: &u64| {
+        let across = order.div_ceil(side);
+        (across * (across + 1) / 2).div_ceil(threads) * (side + 32).pow(2)
+    };
+    let side = sides.min_by_key(time).unwrap_or(order);
     let (job, across) = (RankUpdate { alpha, pairs, beta, c }, order.div_ceil(side));
     let squares = across * (across - 1) / 2;
     // The triangles on the diagonal are less work, so they come last and fill the gaps.

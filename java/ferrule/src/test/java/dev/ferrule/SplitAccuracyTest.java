@@ -104,7 +104,8 @@ class SplitAccuracyTest extends SplitFixture {
     pairs.put("diagonal", new Lines[] {NORMAL, (r, line, k) -> line == k ? r.nextDouble() : 0});
     pairs.put("one-hot", new Lines[] {(r, line, k) -> line % 3 == k ? 1 : 0, (r, line, k) -> 0.1});
     pairs.put("integers", new Lines[] {integers, integers});
-    pairs.put("wide integers", new Lines[] {(r, l, k) -> r.nextInt(9999), (r, l, k) -> r.nextInt(3) - 1});
+    pairs.put(
+        "wide integers", new Lines[] {(r, l, k) -> r.nextInt(9999), (r, l, k) -> r.nextInt(3) - 1});
     pairs.put("zeros", new Lines[] {normalTimes(0), NORMAL});
     pairs.put("infinity", new Lines[] {normalBut(Double.NEGATIVE_INFINITY), RELU});
     pairs.put("NaN", new Lines[] {NORMAL, normalBut(Double.NaN)});

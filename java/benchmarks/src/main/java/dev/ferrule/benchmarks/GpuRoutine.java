@@ -89,7 +89,7 @@ public class GpuRoutine extends GpuBenchmark {
     }
   }
 
-  /** On the very memory that Ferrule uses, since where it lies moves some routines by a tenth. */
+  /** On the very memory that Ferrule uses, so that both have the same luck with the cache. */
   private IntSupplier cublas(Routine.Operands operands, int n) {
     var a = new FloatPointer(Inputs.pointerTo(operands.a()));
     var x = new FloatPointer(Inputs.pointerTo(operands.x()));
