@@ -9,6 +9,7 @@
 //! | [`array`](mod@array) | Checked views of buffers; copies, casts and fills between them. |
 //! | [`transfer`] | Copies to and from host memory. |
 //! | [`blas`] | Checks BLAS calls and reduces them to what a backend runs. |
+//! | [`ops`] | The same for elementwise work, folds, softmax, selection and Adam. |
 //! | [`constants`] | The cache of read-only arrays. |
 //! | [`kernel`] | Compiles, loads and launches users' kernels, and binds their textures. |
 //! | [`graph`] | Records calls and replays them. |
@@ -32,6 +33,7 @@ pub mod graph;
 pub mod handle;
 pub mod kernel;
 pub mod memory;
+pub mod ops;
 pub mod runtime;
 pub mod settings;
 pub mod stream;

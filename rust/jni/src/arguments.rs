@@ -3,7 +3,7 @@
 use crate::host::JavaData;
 use crate::java::{Global, Jni, Members, members, raw};
 use ferrule_core::array::{Operand, Slice, View};
-use ferrule_core::blas::product::Activation::{self, Gelu, GeluTanh, Relu};
+use ferrule_core::blas::product::Activation::{self, Gelu, GeluTanh, Relu, Sigmoid, Silu, Tanh};
 use ferrule_core::blas::{Precision, Shape};
 use ferrule_core::device::Device;
 use ferrule_core::element::DataType;
@@ -11,6 +11,8 @@ use ferrule_core::graph::{Graph, Recorder};
 use ferrule_core::handle::{self, Held};
 use ferrule_core::kernel::{AddressMode, Elementwise, Kernel, Module, Sampling, TextureArray};
 use ferrule_core::memory::{Deleter, Space};
+use ferrule_core::ops::Formula::{self, Add, Divide, Maximum, Minimum, Multiply, Subtract};
+use ferrule_core::ops::Reduction;
 use ferrule_core::runtime::Runtime;
 use ferrule_core::stream::{Event, Sink, Stream};
 use ferrule_core::{Error, Result};
@@ -71,8 +73,10 @@ primitives! {
     Bits = "J", |value: i64| Ok(Bits(value as u64));
     DataType = "I", |ordinal: i32| data_type(ordinal.into());
     Space = "Z", |pinned: u8| Ok(if pinned != 0 { Space::Pinned } else { Space::Device });
-    Activation = "I", |code: i32| Ok([Activation::None, Relu, Gelu, GeluTanh][code as usize & 3]);
-    Precision = "I", |code: i32| Ok([Precision::Split, Precision::Plain, Precision::Tf32][code as usize % 3]);
+    Activation = "I", |code: i32| numbered(code, [Activation::None, Relu, Gelu, GeluTanh, Sigmoid, Tanh, Silu]);
+    Formula = "I", |code: i32| numbered(code, [Add, Subtract, Multiply, Divide, Maximum, Minimum]);
+    Reduction = "I", |code: i32| numbered(code, [Reduction::Sum, Reduction::Mean, Reduction::Max]);
+    Precision = "I", |code: i32| numbered(code, [Precision::Split, Precision::Plain, Precision::Tf32]);
     Sampling = "I", |code: i32| Ok(sampling(code));
     &'static Device = "I", |index: i32| usize::try_from(index).map_or_else(|_| Ok(Runtime::get().cpu()), |index| Runtime::get().gpu(index));
 }
@@ -89,6 +93,11 @@ pub fn count(value: i64) -> Result<u64> {
 #[inline]
 pub fn data_type(ordinal: i64) -> Result<DataType> {
     DataType::ALL.get(ordinal as usize).copied().ok_or_else(|| error!(Argument, "there is no type {ordinal}"))
+}
+
+#[inline(always)]
+fn numbered<T: Copy, const N: usize>(code: i32, all: [T; N]) -> Result<T> {
+    all.get(code as usize).copied().ok_or_else(|| error!(Argument, "there is no option {code}"))
 }
 
 fn sampling(code: i32) -> Sampling {
@@ -247,6 +256,23 @@ impl Argument for Operand<'_> {
             Source::Device(held) => Ok(Operand::Device(View::new(held.buffer()?, offset, rows, columns)?)),
             Source::Heap(data) => Operand::on_host(&**data, offset, rows, columns),
         }
+    }
+}
+
+/// A view, or null.
+impl Argument for Option<Operand<'_>> {
+    const SIGNATURE: &'static str = View::SIGNATURE;
+    type Raw = jobject;
+    type Held = Option<(Source, [i64; 6])>;
+    type Lent<'call> = Option<Operand<'call>>;
+
+    unsafe fn hold(jni: Jni, view: jobject) -> Result<Self::Held> {
+        // SAFETY: the caller's promise.
+        (!view.is_null()).then(|| unsafe { Operand::hold(jni, view) }).transpose()
+    }
+
+    fn lend(held: &Self::Held) -> Result<Self::Lent<'_>> {
+        held.as_ref().map(Operand::lend).transpose()
     }
 }
 

@@ -73,15 +73,9 @@ impl<'a> Operand<'a> {
 
     /// Some rows and columns of a matrix, which must have them.
     pub(crate) fn block(&self, [rows, columns]: [Range<u64>; 2]) -> Result<Self> {
-        let (height, width) = (rows.end - rows.start, columns.end - columns.start);
-        let grid = self.grid().block(rows.start, columns.start, height, width);
         match self {
-            Self::Host(memory, _) => Ok(Self::Host(*memory, grid)),
-            Self::Device(View { buffer, .. }) => {
-                let offset = (grid.address - buffer.address()) / grid.dtype.size();
-                View::new(buffer, offset, (height, grid.row_stride), (width, grid.column_stride))
-                    .map(Self::Device)
-            }
+            Self::Host(memory, grid) => Ok(Self::Host(*memory, grid.part([rows, columns]))),
+            Self::Device(view) => view.block([rows, columns]).map(Self::Device),
         }
     }
 

@@ -80,6 +80,17 @@ impl<'a> View<'a> {
         Self { grid: self.grid.transposed(), ..self }
     }
 
+    /// Some rows and columns of a matrix, which must have them.
+    pub(crate) fn block(self, ranges: [std::ops::Range<u64>; 2]) -> Result<Self> {
+        let Grid { address, dtype, rows, columns, row_stride, column_stride } = self.grid.part(ranges);
+        Self::new(
+            self.buffer,
+            (address - self.buffer.address()) / dtype.size(),
+            (rows, row_stride),
+            (columns, column_stride),
+        )
+    }
+
     pub(crate) fn dtype(&self) -> DataType {
         self.grid.dtype
     }

@@ -8,6 +8,7 @@ mod op;
 mod product;
 mod programmable;
 mod routine;
+mod task;
 
 use crate::Result;
 pub use op::{Grid, Op};
@@ -16,6 +17,7 @@ pub use programmable::*;
 pub use routine::{Factor, Kind, Routine, Shape, Storage};
 use std::any::Any;
 use std::ops::Range;
+pub use task::{Fold, Formula, Operation, RowFunction, Slot, Task};
 
 /// What a device is. Figures that do not apply to the CPU are 0 or empty there.
 #[derive(Clone, Debug, Default)]

@@ -1,6 +1,6 @@
 //! Work as plain data, so that a backend can run it at once, queue it or record it.
 
-use super::{Epilogue, Launch, Product, Routine, Split};
+use super::{Launch, Product, Routine, Split, Task};
 use crate::element::DataType;
 
 /// Elements at `address + (row * row_stride + column * column_stride) * size`. A vector is one column.
@@ -37,6 +37,10 @@ impl Grid {
         Self { address, rows, columns, ..self }
     }
 
+    pub(crate) fn part(self, [rows, columns]: [std::ops::Range<u64>; 2]) -> Self {
+        self.block(rows.start, columns.start, rows.end - rows.start, columns.end - columns.start)
+    }
+
     /// Whether going down a column is the short step through memory.
     pub fn runs_down(&self) -> bool {
         self.columns == 1 || (self.rows > 1 && self.row_stride.abs() <= self.column_stride.abs())
@@ -56,7 +60,7 @@ impl Grid {
 
 /// One piece of work. No operand is empty.
 ///
-/// The output of `Fill`, `Convert` and `Activate` runs down its columns.
+/// The output of `Fill` and `Convert` runs down its columns.
 #[derive(Clone, Debug)]
 pub enum Op {
     /// Between any two of this device's memory, pinned memory and the memory of a GPU that admits this one.
@@ -67,8 +71,8 @@ pub enum Op {
     Convert { to: Grid, from: Grid },
     /// BLAS on operands that are all FP32 or all FP64.
     Blas(Routine),
-    /// On the CPU the matrix is FP32 or FP64.
-    Activate(Grid, Epilogue),
+    /// An operation beyond BLAS.
+    Task(Box<Task>),
     /// This and the rest are only for a backend that is `Programmable`.
     Launch(Box<Launch>),
     /// Between all of a CUDA array and packed memory. The first extent is in bytes.

@@ -13,6 +13,12 @@ pub enum Activation {
     Gelu,
     /// GELU by its tanh approximation.
     GeluTanh,
+    /// `1 / (1 + exp(-x))`.
+    Sigmoid,
+    /// The hyperbolic tangent.
+    Tanh,
+    /// `x sigmoid(x)`.
+    Silu,
 }
 
 /// Adds a bias to a matrix, and applies an activation.

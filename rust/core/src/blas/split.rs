@@ -3,7 +3,7 @@
 use super::{Factor, Kind, Routine};
 use crate::Arc;
 use crate::Result;
-use crate::backend::{Activation, Epilogue, Op, Product, Split};
+use crate::backend::{Activation, Epilogue, Op, Product, Split, Task};
 use crate::element::DataType;
 use crate::error::ran_out;
 use crate::memory::{Buffer, Ready, Space};
@@ -131,7 +131,7 @@ unsafe fn attempt(
         stream.submit(&all, &[Op::Split(Box::new(split))])?;
         let accepted = mailbox.receive()? == Split::ACCEPTED;
         if accepted && !matches!(epilogue.activation, Activation::None | Activation::Relu) {
-            stream.submit(uses, &[Op::Activate(c, Epilogue { bias: None, ..epilogue })])?;
+            stream.submit(uses, &[Task::epilogue(c, Epilogue { bias: None, ..epilogue }).into()])?;
         }
         Ok(accepted)
     }

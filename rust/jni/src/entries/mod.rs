@@ -7,6 +7,7 @@ mod devices;
 mod graphs;
 mod kernels;
 mod memory;
+mod ops;
 mod streams;
 mod textures;
 
@@ -20,6 +21,7 @@ pub fn all() -> Vec<Native> {
         memory::natives,
         arrays::natives,
         blas::natives,
+        ops::natives,
         constants::natives,
         kernels::natives,
         textures::natives,

@@ -1,8 +1,8 @@
 //! The CPU backend. Work runs on the thread that queues it, helped by the crew, so every queue is always idle.
 
-mod activate;
 mod blas;
 mod elementwise;
+mod ops;
 mod slabs;
 
 use super::{Backend, EventPurpose, Op, Properties, Queue, Signal, SlabSource, Space, concrete};
@@ -90,7 +90,7 @@ pub unsafe fn run(op: &Op) {
             Op::Fill { to, bits } => elementwise::fill(to, bits),
             Op::Convert { to, from } => elementwise::convert(to, from),
             Op::Blas(ref routine) => blas::run(routine),
-            Op::Activate(matrix, epilogue) => activate::run(matrix, epilogue),
+            Op::Task(ref task) => ops::run(task),
             Op::Launch(_) | Op::Product(_) | Op::Split(_) | Op::CopyTexels { .. } | Op::Replay(_) => {
                 unreachable!("the CPU is not programmable")
             }

@@ -25,11 +25,15 @@ macro_rules! builtins {
 }
 
 builtins! {
-    "activate.ptx": Activate = c"activate";
     "copy.ptx": Copy = c"copy";
     "elementwise.ptx": Convert = c"convert";
     "hopper/multiply.ptx": Multiply = c"multiply", Finish = c"finish";
     "hopper/split.ptx": Scan = c"scan", Judge = c"judge", Split = c"split";
+    "ops/map.ptx": MapF32 = c"map_f32", MapF64 = c"map_f64", AdamF32 = c"adam_f32", AdamF64 = c"adam_f64",
+        Gather = c"gather";
+    "ops/rows.ptx": FoldF32 = c"fold_f32", FoldF64 = c"fold_f64", FoldAcrossF32 = c"fold_across_f32",
+        FoldAcrossF64 = c"fold_across_f64", RowsF32 = c"rows_f32", RowsF64 = c"rows_f64";
+    "ops/top.ptx": ArgmaxF32 = c"argmax_f32", ArgmaxF64 = c"argmax_f64", TopF32 = c"top_f32", TopF64 = c"top_f64";
     "reduce.ptx": ReduceF32 = c"reduce_f32", ReduceF64 = c"reduce_f64", JoinParts = c"join_parts";
     "small_gemm.ptx": GemmF32 = c"gemm_f32", GemmF64 = c"gemm_f64";
     "small_layer.ptx": Layer4x1 = c"layer_4x1", Layer8x8 = c"layer_8x8";
@@ -48,7 +52,7 @@ pub struct Loaded {
 pub struct Blocks {
     pub grid: [u32; 2],
     pub threads: u32,
-    /// The same at every launch of a kernel.
+    /// If over the usual limit, the same at every launch of a kernel.
     pub shared_bytes: u32,
     /// Whether it may start while the kernel before it runs. It must then wait for that one itself.
     pub early: bool,
@@ -78,7 +82,7 @@ impl Builtin {
             let load =
                 || driver.cuModuleLoadData(&raw mut loaded, ptx.as_ptr().cast()).map(|()| Shared(loaded));
             driver.cuModuleGetFunction(&raw mut function, module.get_or_try_init(load)?.0, name.as_ptr())?;
-            if shared_bytes > 0 {
+            if shared_bytes > 48 << 10 {
                 let limit = CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
                 driver.cuFuncSetAttribute(function, limit, shared_bytes as i32)?;
             }

@@ -3,7 +3,6 @@
 #[macro_use]
 mod symbols;
 
-mod activate;
 mod blas;
 mod builtin;
 mod cublas;
@@ -16,6 +15,7 @@ mod hopper;
 mod lt;
 mod module;
 pub mod nvrtc;
+mod ops;
 mod programmable;
 mod queue;
 mod reduce;

@@ -3,10 +3,9 @@
 use super::driver::unless;
 use super::gpu::{Gpu, Shared};
 use super::{
-    activate, blas, cublas, elementwise, hopper, lt, module, reduce, small_gemm, small_layer, texture,
-    tiny_batch,
+    blas, cublas, elementwise, hopper, lt, module, ops, reduce, small_gemm, small_layer, texture, tiny_batch,
 };
-use crate::backend::{EventPurpose, Op, Product, Queue, Signal, concrete};
+use crate::backend::{EventPurpose, Op, Product, Queue, Signal, Task, concrete};
 use crate::{Kind, Result};
 use cudarc::cublas::sys::cublasContext;
 use cudarc::driver::sys::CUresult::CUDA_ERROR_NOT_READY;
@@ -45,7 +44,7 @@ impl CudaQueue {
             for part in lt::launches(product) {
                 let rest = self.plans.lock().run(gpu.cuda.lt()?, handle.cast(), stream.cast(), &part)?;
                 if !rest.is_none() {
-                    activate::run(gpu, stream, part.operands[2], rest)?;
+                    ops::run(gpu, stream, &Task::epilogue(part.operands[2], rest))?;
                 }
             }
         }
@@ -81,7 +80,7 @@ impl Queue for CudaQueue {
                     texture::copy(driver, stream, array, address, extents, into_array)
                 }
                 Op::Replay(graph) => Ok(driver.cuGraphLaunch(graph as _, stream)?),
-                Op::Activate(matrix, epilogue) => activate::run(gpu, stream, matrix, epilogue),
+                Op::Task(ref task) => ops::run(gpu, stream, task),
                 Op::Split(ref split) => hopper::run(gpu, stream, split),
                 Op::Product(ref product) if tiny_batch::suits(product) => {
                     tiny_batch::run(gpu, stream, product)

@@ -9,12 +9,15 @@ pub use list::multiply_each;
 use super::{Factor, Factors, Grid, Kind, Precision, panels, shapes, split};
 use crate::array::{self, Access, Operand, Staged, Types, View};
 pub use crate::backend::Activation;
-use crate::backend::{Epilogue, Op, Product};
+use crate::backend::{Epilogue, Op, Product, Task};
 use crate::element::DataType::{self, Bfloat16, Float16, Float32, Float64, Int8, Int32};
 use crate::memory::Buffer;
 use crate::stream::{Sink, Use};
 use crate::{Arc, Result};
 use smallvec::SmallVec;
+
+/// The CPU widens larger operands than this a part at a time, so that it needs little memory.
+const MOST_WIDENED: u64 = 1 << 22;
 
 /// What is done with the three operands of `c = alpha a b + beta c`.
 #[derive(Clone, Copy)]
@@ -231,7 +234,7 @@ impl Call<'_> {
             ops.extend(
                 shapes::routine(Kind::Gemm, Factor::Value(alpha), Factor::Value(beta), &operands).settle(),
             );
-            ops.extend((!epilogue.is_none()).then_some(Op::Activate(c.grid, epilogue)));
+            ops.extend((!epilogue.is_none()).then(|| Task::epilogue(c.grid, epilogue).into()));
         }
         // SAFETY: the ops are made of checked views, and `check_places` has seen to the rest of their batches.
         unsafe { self.sink.submit(&uses, &ops) }
@@ -240,6 +243,12 @@ impl Call<'_> {
     /// Does one product on temporaries: INT8 padded for cuBLASLt, or else a type that `gemm` takes. FP64 holds
     /// every sum of INT8 products exactly.
     fn queue_on_copies(&self, [a, b, c]: [View<'_>; 3]) -> Result<()> {
+        if !self.sink.device().is_gpu()
+            && a.grid.len().max(b.grid.len()).max(c.grid.len()) > MOST_WIDENED
+            && c.grid.rows.max(c.grid.columns) > 256
+        {
+            return self.queue_in_halves([a, b, c]);
+        }
         let (input, output, unit) = match a.dtype() {
             Int8 if self.is_by_lt(a) => (Int8, Int32, 16),
             Int8 => (Float64, Float64, 1),
@@ -266,6 +275,20 @@ impl Call<'_> {
         ];
         call.queue(operands, [0; 3], 1)?;
         array::copy(self.sink, c, columns_of(&result, m, [c.grid.rows, n])?, Types::Cast)
+    }
+
+    /// Halves the output's longer side.
+    fn queue_in_halves(&self, [a, b, c]: [View<'_>; 3]) -> Result<()> {
+        let ([m, n, k], by_rows) =
+            ([c.grid.rows, c.grid.columns, a.grid.columns], c.grid.rows >= c.grid.columns);
+        let halves =
+            if by_rows { [[0..m / 2, 0..n], [m / 2..m, 0..n]] } else { [[0..m, 0..n / 2], [0..m, n / 2..n]] };
+        halves.into_iter().try_for_each(|[rows, columns]| {
+            let along = if self.flipped { &rows } else { &columns };
+            let bias = self.bias.map(|bias| bias.block([along.clone(), 0..1])).transpose()?;
+            let (a, b) = (a.block([rows.clone(), 0..k])?, b.block([0..k, columns.clone()])?);
+            Call { bias, ..*self }.queue_on_copies([a, b, c.block([rows, columns])?])
+        })
     }
 
     /// A column-major matrix that has, if it is `filled`, the source in its corner and zeros elsewhere.

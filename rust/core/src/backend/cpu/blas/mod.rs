@@ -18,16 +18,22 @@ use num_traits::Float;
 
 /// `f32` or `f64`.
 pub trait Real: Float + simd::Registers + Into<f64> + Send + Sync + 'static {
+    const TYPE: DataType;
+
     fn of(value: f64) -> Self;
 }
 
 impl Real for f32 {
+    const TYPE: DataType = DataType::Float32;
+
     fn of(value: f64) -> Self {
         value as f32
     }
 }
 
 impl Real for f64 {
+    const TYPE: DataType = DataType::Float64;
+
     fn of(value: f64) -> Self {
         value
     }

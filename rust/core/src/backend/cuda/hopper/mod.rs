@@ -86,7 +86,7 @@ fn early(grid: [u64; 2]) -> Blocks {
 }
 
 fn block(grid: Grid, rows: &Range<u64>, columns: &Range<u64>) -> Grid {
-    grid.block(rows.start, columns.start, rows.end - rows.start, columns.end - columns.start)
+    grid.part([rows.clone(), columns.clone()])
 }
 
 impl Call<'_> {

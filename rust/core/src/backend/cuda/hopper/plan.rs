@@ -12,7 +12,7 @@ const MOST_SLAB_BYTES: u64 = 1 << 30;
 const FINDINGS_BYTES: u64 = 256;
 const SUMMARY_BYTES: u64 = 20;
 pub const PROBES: u64 = 32;
-const PROBE_BYTES: u64 = 24;
+const PROBE_BYTES: u64 = 48;
 const TILE_BYTES: u64 = 4 * TILE * TILE;
 
 /// The product of some rows of `a` and some columns of `b`, over some of the depth.

@@ -24,11 +24,14 @@ struct Summary {
 // Of the terms in one segment of one output. The lines alone do not show how their elements meet.
 struct Probe {
   float largest, sum;
-  // A cluster is the sum of CLUSTER neighbouring terms.
-  double squares, squares_of_clusters;
+  // The sum of the terms, and of their squares.
+  double total, squares;
+  // Of the running sums that FP32 would round, from the segment's start: their number, their sum and their squares.
+  double steps, runs, squares_of_runs;
 };
 
-constexpr int PROBES = 32, CLUSTER = 16;
+// So many threads share each probe.
+constexpr int PROBES = 32, CREW = 16;
 
 // Each is the most that any line of an input has, as the bits of a float that is not negative.
 enum Measure { LARGEST, INVERSE_OF_LARGEST, INVERSE_OF_LEAST, SPAN, PEAK, ZEROS, SHORTFALL, MEASURES };
@@ -94,7 +97,7 @@ __device__ __forceinline__ void for_each_run(const Job& job, const Line& line, i
 template <typename T>
 __device__ __forceinline__ T across(T value, int lanes) { return __shfl_xor_sync(~0u, value, lanes); }
 
-// CLUSTER threads follow one output, of a row and a column that are scattered by irrational steps.
+// CREW threads follow one output, of a row and a column that are scattered by irrational steps.
 __device__ __forceinline__ void probe(const Job& job, unsigned number) {
   const Input a = job.inputs[0], b = job.inputs[1].lines ? job.inputs[1] : a;
   const float* row = a.first + __umul64hi(number * 0xc13fa9a902a6328full, a.lines) * a.line_stride;
@@ -102,32 +105,39 @@ __device__ __forceinline__ void probe(const Job& job, unsigned number) {
   const i64 end = min(job.depth, (blockIdx.y + 1) * job.segment);
   Probe p = {};
   for (i64 from = blockIdx.y * job.segment; from < end; from += AHEAD * STEP) {
-    float terms[AHEAD * STEP / CLUSTER];
+    float terms[AHEAD * STEP / CREW];
 #pragma unroll
-    for (int i = 0; i < AHEAD * STEP / CLUSTER; i++) {
-      const i64 k = from + i * CLUSTER + threadIdx.x % CLUSTER;
+    for (int i = 0; i < AHEAD * STEP / CREW; i++) {
+      const i64 k = from + i * CREW + threadIdx.x % CREW;
       terms[i] = k < end ? __ldg(row + k * a.depth_stride) * __ldg(column + k * b.depth_stride) : 0;
     }
 #pragma unroll
     for (const float term : terms) {
-      float cluster = term;
-      for (int lanes = 1; lanes < CLUSTER; lanes *= 2) cluster += across(cluster, lanes);
-      p = {max(p.largest, fabsf(term)), p.sum + fabsf(term), p.squares + (double)term * term, p.squares_of_clusters + (double)cluster * cluster};
+      float ahead = term;
+      for (int lanes = 1; lanes < CREW; lanes *= 2) {
+        const float earlier = __shfl_up_sync(~0u, ahead, lanes, CREW);
+        ahead += threadIdx.x % CREW >= lanes ? earlier : 0;
+      }
+      const double run = p.total + ahead;
+      p.total += __shfl_sync(~0u, ahead, CREW - 1, CREW);
+      p.largest = max(p.largest, fabsf(term)), p.sum += fabsf(term), p.squares += (double)term * term;
+      if (fabsf(term) > 0x1p-20 * fabs(run)) p.steps++, p.runs += run, p.squares_of_runs += run * run;
     }
   }
-  for (int lanes = 1; lanes < CLUSTER; lanes *= 2) {
-    p = {max(p.largest, across(p.largest, lanes)), p.sum + across(p.sum, lanes), p.squares + across(p.squares, lanes), p.squares_of_clusters};
+  for (int lanes = 1; lanes < CREW; lanes *= 2) {
+    p.largest = max(p.largest, across(p.largest, lanes)), p.sum += across(p.sum, lanes), p.squares += across(p.squares, lanes);
+    p.steps += across(p.steps, lanes), p.runs += across(p.runs, lanes), p.squares_of_runs += across(p.squares_of_runs, lanes);
   }
-  if (threadIdx.x % CLUSTER == 0) job.probes[blockIdx.y * PROBES + number] = p;
+  if (threadIdx.x % CREW == 0) job.probes[blockIdx.y * PROBES + number] = p;
 }
 
 // The first blocks of each row of the grid are the probes'.
-constexpr int PROBING = PROBES * CLUSTER / THREADS;
+constexpr int PROBING = PROBES * CREW / THREADS;
 
 extern "C" __global__ void __launch_bounds__(THREADS) scan(const Job job) {
   follow_the_last_kernel();
   if (blockIdx.x + blockIdx.y + threadIdx.x == 0) *job.findings = {};
-  if (blockIdx.x < PROBING) return probe(job, (blockIdx.x * THREADS + threadIdx.x) / CLUSTER);
+  if (blockIdx.x < PROBING) return probe(job, (blockIdx.x * THREADS + threadIdx.x) / CREW);
   const i64 number = (i64)(blockIdx.x - PROBING) * LINES + threadIdx.x / 4;
   Summary s = {0, ~0u};
   for_each_run(job, Line(job, number), blockIdx.y, [&](const float (&x)[RUN], i64) {
@@ -163,19 +173,22 @@ __device__ __forceinline__ bool is_safe(const float* a, const float* b, float de
   return ordinary && spread && in_range;
 }
 
-// Whether one term outweighs the rest of an output, or neighbouring terms mostly cancel: FP32's partial sums then stay
+// Whether one term outweighs the rest of an output, or its terms cancel as they come: FP32's partial sums then stay
 // small, and its errors with them. A warp calls this, with a lane for each probe.
 __device__ __forceinline__ bool probes_object(const Job& job) {
   Probe p = {};
 #pragma unroll 8
   for (i64 from = 0, at = threadIdx.x % PROBES; from < job.depth; from += job.segment, at += PROBES) {
     const Probe part = job.probes[at];
-    p = {max(p.largest, part.largest), p.sum + part.sum, p.squares + part.squares, p.squares_of_clusters + part.squares_of_clusters};
+    p.largest = max(p.largest, part.largest), p.sum += part.sum, p.squares += part.squares;
+    p.squares_of_runs += part.squares_of_runs + p.total * (2 * part.runs + p.total * part.steps);
+    p.total += part.total;
   }
-  // Terms with random signs give 1.
-  float survival = p.sum > 0 ? min(p.squares_of_clusters / p.squares, 1.) : 1;
-  for (int lanes = 1; lanes < PROBES; lanes *= 2) survival += across(survival, lanes);
-  return __any_sync(~0u, p.largest > 0.6f * p.sum || survival < 0.4f * PROBES);
+  // FP32's squared errors go by the running sums and ours by the terms, and are a quarter of ours at a ratio of 6. Terms
+  // with random signs give half their number.
+  float ratio = p.sum > 0 ? min(p.squares_of_runs / p.squares, 12.) : 12;
+  for (int lanes = 1; lanes < PROBES; lanes *= 2) ratio += across(ratio, lanes);
+  return __any_sync(~0u, p.largest > 0.6f * p.sum || ratio < 7 * PROBES);
 }
 
 extern "C" __global__ void __launch_bounds__(THREADS) judge(const Job job) {

@@ -1,6 +1,6 @@
 package dev.ferrule;
 
-/** What {@link CudaBlas#linear} applies to each element of its output. */
+/** What {@link CudaBlas#linear} or {@link CudaOps#activate} applies to each element. */
 public enum Activation {
   /** The value itself. */
   NONE,
@@ -9,7 +9,13 @@ public enum Activation {
   /** GELU by the error function, which is PyTorch's default. */
   GELU,
   /** GELU by its tanh approximation. */
-  GELU_TANH;
+  GELU_TANH,
+  /** {@code 1 / (1 + exp(-x))}. */
+  SIGMOID,
+  /** The hyperbolic tangent. */
+  TANH,
+  /** {@code x * sigmoid(x)}. */
+  SILU;
 
   @SuppressWarnings("EnumOrdinal") // The native library numbers them in the same order.
   int code() {

@@ -247,6 +247,57 @@ final class Native {
   static native void trsm(
       long stream, boolean right, boolean lower, boolean unit, double alpha, View a, View b);
 
+  // Operations. Where an input may be a number, a null view stands for it.
+
+  static native void arithmetic(
+      long stream,
+      int function,
+      @Nullable View x,
+      double valueOfX,
+      @Nullable View y,
+      double valueOfY,
+      View output);
+
+  static native void activate(long stream, int activation, View x, View output);
+
+  static native void activationGradient(
+      long stream, int activation, View x, View above, View output);
+
+  static native void fillUniform(long stream, long seed, double low, double high, View output);
+
+  static native void fillNormal(long stream, long seed, double mean, double deviation, View output);
+
+  static native void adam(
+      long stream,
+      double learningRate,
+      double beta1,
+      double beta2,
+      double epsilon,
+      double weightDecay,
+      @Nullable View step,
+      double valueOfStep,
+      View weights,
+      View gradient,
+      View mean,
+      View square);
+
+  static native void reduce(long stream, int reduction, View input, View output);
+
+  static native void softmax(long stream, View input, View output);
+
+  static native void normalizeRows(long stream, View input, View output);
+
+  static native void standardizeRows(long stream, View input, double epsilon, View output);
+
+  static native void crossEntropy(
+      long stream, View logits, View labels, View losses, @Nullable View gradient);
+
+  static native void argmax(long stream, View input, View indices);
+
+  static native void topK(long stream, View input, View values, View indices);
+
+  static native void gatherRows(long stream, View source, View indices, View output);
+
   // Constants
 
   /** {@code values} must be a primitive array of that element type and length. */

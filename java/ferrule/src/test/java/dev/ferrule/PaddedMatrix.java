@@ -19,6 +19,8 @@ final class PaddedMatrix {
   private final MatrixView whole;
   private final Layout layout;
   private final double[] initial;
+  private final int top;
+  private final int left;
   private final int rowStride;
   private final int columnStride;
 
@@ -36,10 +38,25 @@ final class PaddedMatrix {
       boolean rowMajor,
       Random random,
       Values values) {
+    this(scope, type, rows, columns, rowMajor, false, random, values);
+  }
+
+  /** If it is {@code aligned}, each of its rows or columns starts at a multiple of 16 bytes. */
+  PaddedMatrix(
+      MemoryScope scope,
+      DataType type,
+      int rows,
+      int columns,
+      boolean rowMajor,
+      boolean aligned,
+      Random random,
+      Values values) {
+    top = aligned && !rowMajor ? 8 : 1;
+    left = aligned && rowMajor ? 8 : 2;
     this.rows = rows;
     this.columns = columns;
-    int height = rows + 3;
-    int width = columns + 5;
+    int height = top == 8 ? rows / 8 * 8 + 16 : rows + 3;
+    int width = left == 8 ? columns / 8 * 8 + 16 : columns + 5;
     rowStride = rowMajor ? width : 1;
     columnStride = rowMajor ? 1 : height;
     layout = rowMajor ? Layout.ROW_MAJOR : Layout.COLUMN_MAJOR;
@@ -58,7 +75,7 @@ final class PaddedMatrix {
     }
     whole.castFrom(MatrixView.ofHeap(all, height, width, layout));
     initial = contents();
-    view = whole.block(1, 2, rows, columns);
+    view = whole.block(top, left, rows, columns);
   }
 
   /** The element as it was made. */
@@ -68,16 +85,19 @@ final class PaddedMatrix {
 
   /** Asserts the matrix to within a tolerance, and that every guard cell is as it was. */
   void assertHolds(Values values, double tolerance) {
+    assertHolds(values, tolerance, 0);
+  }
+
+  /** The tolerance grows by a share of each value. */
+  void assertHolds(Values values, double tolerance, double share) {
     double[] actual = contents();
     for (int row = 0; row < rows; row++) {
       for (int column = 0; column < columns; column++) {
         int index = index(row, column);
-        if (!(Math.abs(values.at(row, column) - actual[index]) <= tolerance)) {
-          assertEquals(
-              values.at(row, column),
-              actual[index],
-              tolerance,
-              row + ", " + column + " of " + view);
+        double expected = values.at(row, column);
+        double allowed = tolerance + (Double.isFinite(expected) ? share * Math.abs(expected) : 0);
+        if (!(Math.abs(expected - actual[index]) <= allowed)) {
+          assertEquals(expected, actual[index], allowed, row + ", " + column + " of " + view);
         }
         actual[index] = initial[index];
       }
@@ -86,7 +106,7 @@ final class PaddedMatrix {
   }
 
   private int index(int row, int column) {
-    return (row + 1) * rowStride + (column + 2) * columnStride;
+    return (row + top) * rowStride + (column + left) * columnStride;
   }
 
   private double[] contents() {

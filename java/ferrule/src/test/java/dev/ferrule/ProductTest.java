@@ -98,6 +98,20 @@ class ProductTest extends BlasFixture {
   }
 
   @Test
+  void aHalfPrecisionLayerOfMillionsOfWeightsIsRightInBothLayouts() {
+    var x = new PaddedMatrix(scope, FLOAT16, 3, 300, true, random);
+    var w = new PaddedMatrix(scope, FLOAT16, 15_001, 300, true, random);
+    var bias = new PaddedMatrix(scope, FLOAT32, 15_001, 1, true, random);
+    for (boolean rowMajor : new boolean[] {true, false}) {
+      var y = new PaddedMatrix(scope, FLOAT32, 3, 15_001, rowMajor, random, scaledBy(0));
+      blas.linear(x.view, w.view, bias.view.column(0), Activation.NONE, y.view);
+      y.assertHolds(
+          (i, j) -> dot(300, l -> x.at(i, l), l -> w.at(j, l)) + bias.at(j, 0),
+          error(FLOAT32, 0, 300));
+    }
+  }
+
+  @Test
   void onlyTf32RoundsItsInputs() {
     int n = 512;
     CudaArray a = scope.uninitialized(FLOAT32, (long) n * n);
@@ -264,27 +278,6 @@ class ProductTest extends BlasFixture {
     assertArrayEquals(new float[] {19, 22, 43, 50, 7, 10, 15, 22, 43, 50}, outputs.toFloatArray());
   }
 
-  /** By Taylor's series, whose terms are all positive in this form. */
-  private static double erf(double x) {
-    double sum = 0;
-    double term = x;
-    for (int n = 1; n < 200 && Math.abs(x) < 6; n++) {
-      sum += term;
-      term *= 2 * x * x / (2 * n + 1);
-    }
-    return Math.abs(x) < 6 ? 2 / Math.sqrt(Math.PI) * Math.exp(-x * x) * sum : Math.signum(x);
-  }
-
-  private static double activated(Activation activation, double x) {
-    return switch (activation) {
-      case NONE -> x;
-      case RELU -> Math.max(x, 0);
-      case GELU -> x / 2 * (1 + erf(x / Math.sqrt(2)));
-      case GELU_TANH ->
-          x / 2 * (1 + Math.tanh(Math.sqrt(2 / Math.PI) * (x + 0.044715 * x * x * x)));
-    };
-  }
-
   @ParameterizedTest
   @CsvSource({
     "FLOAT32, FLOAT32",
@@ -308,7 +301,7 @@ class ProductTest extends BlasFixture {
             (i, j) -> dot(k, l -> x.at(i, l), l -> w.at(j, l)) + (bias == null ? 0 : bias.at(j, 0));
         // Where the last steps are not fused, a 16-bit output is rounded twice.
         y.assertHolds(
-            (i, j) -> activated(activation, sums.at(i, j)),
+            (i, j) -> OpsFixture.activated(activation, sums.at(i, j)),
             2 * error(output, 2 + 2 * Math.sqrt(k), k));
       }
     }

@@ -69,6 +69,12 @@ class SplitAccuracyTest extends SplitFixture {
           (r, line, k) -> r.nextDouble(1, 1.001),
           (r, line, k) -> r.nextDouble(1, 1.001) * (k % 2 - 0.5)
         });
+    // FLOAT32 is exact here, and the whole result is in the product of the low halves.
+    pairs.add(
+        new Lines[] {
+          (r, line, k) -> k % 32 == 5 ? 2049 : k % 32 == 26 ? 2048 : 0,
+          (r, line, k) -> k % 32 == 5 ? 2049 : k % 32 == 26 ? -2050 : 0
+        });
     for (int span : new int[] {14, 24, 60}) {
       pairs.add(
           new Lines[] {
