@@ -75,7 +75,7 @@ class SplitTest extends SplitFixture {
       try (MemoryScope work = memory.newScope()) {
         MatrixView a = block(work, n, k, random.nextBoolean()).view;
         Block c = block(work, n, n, form < 2);
-        Triangle triangle = Triangle.values()[form % 2];
+        Triangle triangle = form % 2 == 0 ? Triangle.UPPER : Triangle.LOWER;
         double beta = form % 3;
         assertSplitLikePlain(c, 0, (on, out) -> on.syrk(triangle, 0.5, a, beta, out));
         if (n >= 1000) {
@@ -115,7 +115,7 @@ class SplitTest extends SplitFixture {
     int n = 128;
     MatrixView a = matrix(scope, n, 1_000_000, (random, line, k) -> random.nextDouble());
     Oracle oracle = new Oracle(scope, a, a.transpose());
-    MatrixView c = scope.zeros(FLOAT32, n * n).matrix(n, n);
+    MatrixView c = scope.zeros(FLOAT32, (long) n * n).matrix(n, n);
     Errors[] errors = new Errors[2];
     for (int side = 0; side < 2; side++) {
       CudaBlas on = side == 0 ? blas : plain;
