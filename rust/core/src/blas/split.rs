@@ -74,8 +74,8 @@ pub unsafe fn routine(sink: Sink<'_>, routine: &Routine, uses: &[Use<'_>]) -> Re
     unsafe { product(sink, &single, lower, uses) }
 }
 
-/// Queues a product split, and returns true; or returns false, having written nothing. It waits for the verdict, but
-/// not for the product.
+/// Queues a product split, and returns true; or returns false, having written nothing. It waits for the verdict, and
+/// for the product too if the verdict is slow to come.
 ///
 /// # Safety
 /// As for `Stream::submit`.
