@@ -3,6 +3,8 @@
 Usage: cblas_table.py FOLDER-OF-JARS [SIZE]
 """
 
+from __future__ import annotations
+
 import array
 import ctypes
 import pathlib
@@ -12,12 +14,13 @@ import sys
 import tempfile
 import time
 import zipfile
+from collections.abc import Iterable
 
 ROW_MAJOR, NO_TRANSPOSE = 101, 111
 PERIOD = 100_003
 
 
-def load(jars):
+def load(jars: Iterable[pathlib.Path]) -> tuple[ctypes.CDLL, ctypes.CDLL]:
     """Ferrule's library and OpenBLAS, after those that it needs."""
     names = ["libgcc_s.so.1", "libquadmath.so.0", "libgfortran.so.5", "libopenblas.so.0", "libferrule.so"]
     with tempfile.TemporaryDirectory() as folder:
@@ -30,16 +33,19 @@ def load(jars):
         return ferrule, openblas
 
 
-def values(length):
+def values(length: int) -> array.array[float]:
     period = array.array("d", (random.random() - 0.5 for _ in range(PERIOD)))
     return (period * (length // PERIOD + 1))[:length]
 
 
-def multiply(library, n, inputs):
+def multiply(
+    library: ctypes.CDLL, n: int, inputs: Iterable[array.array[float]]
+) -> tuple[float, array.array[float]]:
     """The median time after a first call, and the product."""
     output = values(n * n)
     a, b, c = (ctypes.c_void_p(matrix.buffer_info()[0]) for matrix in (*inputs, output))
-    one, zero, times = ctypes.c_double(1), ctypes.c_double(0), []
+    one, zero = ctypes.c_double(1), ctypes.c_double(0)
+    times: list[float] = []
     # Idle threads of the other library spin for a while.
     time.sleep(0.3)
     while len(times) < 8 or sum(times[1:]) < 0.2:
@@ -49,7 +55,7 @@ def multiply(library, n, inputs):
     return statistics.median(times[1:]), output
 
 
-def main():
+def main() -> None:
     ferrule, openblas = load(pathlib.Path(sys.argv[1]).glob("*.jar"))
     n = int(sys.argv[2]) if len(sys.argv) > 2 else 4096
     inputs = values(n * n), values(n * n)
