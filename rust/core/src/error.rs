@@ -17,6 +17,8 @@ pub enum Kind {
     OutOfMemory,
     /// The device is lost until the process ends.
     Fatal,
+    /// A file that cannot be read or written, or is not what it should be.
+    Io(std::io::ErrorKind),
     /// Any other failure of the driver or a library.
     Backend,
 }

@@ -8,6 +8,7 @@ use jni::strings::JNIString;
 use jni::sys::{self, JNI_OK, JNI_VERSION_1_8, jfieldID, jmethodID, jobject};
 use jni::{Env, EnvUnowned, NativeMethod, Outcome};
 use std::ffi::CStr;
+use std::io::ErrorKind;
 use std::ptr::null_mut;
 use std::sync::OnceLock;
 
@@ -182,6 +183,10 @@ impl Jni {
             Kind::Unavailable => c"dev/ferrule/CudaUnavailableException",
             Kind::OutOfMemory => c"dev/ferrule/CudaOutOfMemoryException",
             Kind::Fatal => c"dev/ferrule/CudaFatalException",
+            Kind::Io(ErrorKind::NotFound) => c"java/nio/file/NoSuchFileException",
+            Kind::Io(ErrorKind::PermissionDenied) => c"java/nio/file/AccessDeniedException",
+            Kind::Io(ErrorKind::UnexpectedEof) => c"java/io/EOFException",
+            Kind::Io(_) => c"java/io/IOException",
             Kind::Backend => c"dev/ferrule/CudaException",
         };
         let message = JNIString::new(format!("{operation}: {error}"));

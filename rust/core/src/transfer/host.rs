@@ -92,6 +92,12 @@ pub trait HostMemory: Sync {
         unsafe { self.copy(Direction::Write, span, packed) }
     }
 
+    /// How much to read at a time on the way to staging: a multiple of 16 that repays the cost of a call to `copy`,
+    /// and stays in a core's cache.
+    fn batch_bytes(&self) -> u64 {
+        64 << 10
+    }
+
     /// Where it starts, if it has a fixed address and so might be an array's own memory.
     fn address(&self) -> Option<u64> {
         None
@@ -245,11 +251,11 @@ impl<'a> HostEnd<'a> {
     /// # Safety
     /// As for `copy`, with `address` aligned to 16 bytes.
     pub unsafe fn read_past_cache(&self, offset: u64, bytes: u64, address: u64) -> Result<()> {
-        const BATCH: u64 = 64 << 10;
-        let mut batch = Box::<[u64]>::new_uninit_slice(BATCH as usize / 8);
+        let size = self.memory.batch_bytes();
+        let mut batch = Box::<[u64]>::new_uninit_slice(size as usize / 8);
         let batch = batch.as_mut_ptr().cast::<u8>();
-        for done in (0..bytes).step_by(BATCH as usize) {
-            let count = BATCH.min(bytes - done);
+        for done in (0..bytes).step_by(size as usize) {
+            let count = size.min(bytes - done);
             // SAFETY: the batch has room for `count` bytes, and is filled before it is read.
             unsafe {
                 self.copy(offset + done, count, batch as u64)?;

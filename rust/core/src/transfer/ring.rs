@@ -1,8 +1,7 @@
 //! A large transfer, in pieces through a ring of pinned slots: threads fill or drain some while others are on
 //! the bus. Piece `i` uses slot `i % slots`.
 
-use super::{Direction, HostEnd, Stage};
-use crate::array::Slice;
+use super::{Direction, Leg, Pieces, Stage};
 use crate::backend::{EventPurpose, Signal};
 use crate::device::Device;
 use crate::memory::SLAB;
@@ -34,11 +33,8 @@ impl Signals {
 
 struct Ring<'a> {
     stream: &'static Stream,
-    array: Slice<'a>,
-    host: &'a HostEnd<'a>,
+    pieces: Pieces<'a>,
     stage: Stage,
-    piece: u64,
-    pieces: usize,
     /// For each slot, the last copy that was queued on it.
     copied: Vec<Box<dyn Signal>>,
     /// For each slot, the piece that may take it. An error ends the transfer.
@@ -46,34 +42,28 @@ struct Ring<'a> {
     turn_changed: Condvar,
 }
 
-pub(super) fn transfer(
-    stream: &'static Stream,
-    array: Slice<'_>,
-    host: &HostEnd<'_>,
-    threads: usize,
-) -> Result<()> {
-    let (device, piece) = (stream.device(), piece_size(array.bytes()));
-    let downloading = host.direction == Direction::Write;
-    if downloading || array.bytes() > SLAB {
+/// Moves the legs, which have `bytes` in all.
+pub(super) fn transfer(stream: &'static Stream, legs: &[Leg<'_>], bytes: u64, threads: usize) -> Result<()> {
+    let (device, piece) = (stream.device(), piece_size(bytes));
+    let pieces = Pieces::new(legs, piece);
+    let (downloading, room) = (legs[0].host.direction == Direction::Write, pieces.count() as u64 * piece);
+    if downloading || room > SLAB {
         // This call must outlast the earlier work in any case, so it waits now, holding no staging and no helper.
-        array.buffer().usage().wait(!downloading)?;
+        legs.iter().try_for_each(|leg| leg.array.buffer().usage().wait(!downloading))?;
         stream.synchronize()?;
     }
-    let stage = Stage::take(stream, array.bytes().next_multiple_of(piece).min(SLAB), piece)?;
+    let stage = Stage::take(stream, room.min(SLAB), piece)?;
     let slots = (stage.bytes() / piece) as usize;
     let ring = Ring {
         stream,
-        array,
-        host,
+        pieces,
         stage,
-        piece,
-        pieces: array.bytes().div_ceil(piece) as usize,
         copied: device.signals().take(device, slots)?,
         turns: Mutex::new(Ok(if downloading { vec![usize::MAX; slots] } else { (0..slots).collect() })),
         turn_changed: Condvar::new(),
     };
     let primed = AtomicBool::new(!downloading);
-    crew::for_each(threads, ring.pieces, |index| {
+    crew::for_each(threads, ring.pieces.count(), |index| {
         let prime = || (0..slots).try_for_each(|index| ring.fetch(index));
         let start = if primed.swap(true, Relaxed) { Ok(()) } else { prime() };
         let step = || if downloading { ring.drain(index) } else { ring.fill(index) };
@@ -92,13 +82,13 @@ impl Ring<'_> {
         let slots = self.copied.len();
         self.take_turn(index, index >= slots)?;
         self.copy_on_host(index)?;
-        self.queue_copy(index, index + slots < self.pieces)?;
+        self.queue_copy(index, index + slots < self.pieces.count())?;
         self.pass_turn(index + slots);
         Ok(())
     }
 
     fn fetch(&self, index: usize) -> Result<()> {
-        if index < self.pieces {
+        if index < self.pieces.count() {
             self.queue_copy(index, true)?;
             self.pass_turn(index);
         }
@@ -111,27 +101,26 @@ impl Ring<'_> {
         self.fetch(index + self.copied.len())
     }
 
-    /// The piece's offset in the array, its offset in the stage, and its size.
-    fn place(&self, index: usize) -> (u64, u64, u64) {
-        let offset = index as u64 * self.piece;
-        (offset, (index % self.copied.len()) as u64 * self.piece, self.piece.min(self.array.bytes() - offset))
+    /// The offset of the piece's slot in the stage.
+    fn place(&self, index: usize) -> u64 {
+        (index % self.copied.len()) as u64 * self.pieces.size
     }
 
     fn copy_on_host(&self, index: usize) -> Result<()> {
-        let (offset, at, bytes) = self.place(index);
+        let (Leg { host, .. }, offset, bytes) = self.pieces.get(index);
+        let slot = self.stage.address() + self.place(index);
         // SAFETY: it is this piece's turn on the slot, and the slot's last copy is done.
         unsafe {
-            if self.host.direction == Direction::Read {
-                self.host.read_past_cache(offset, bytes, self.stage.address() + at)
-            } else {
-                self.host.copy(offset, bytes, self.stage.address() + at)
+            match host.direction {
+                Direction::Read => host.read_past_cache(offset, bytes, slot),
+                Direction::Write => host.copy(offset, bytes, slot),
             }
         }
     }
 
     fn queue_copy(&self, index: usize, will_be_awaited: bool) -> Result<()> {
-        let (offset, at, bytes) = self.place(index);
-        self.stage.queue_copy(self.stream, self.host.direction, self.array, offset, at, bytes)?;
+        let (Leg { array, host }, offset, bytes) = self.pieces.get(index);
+        self.stage.queue_copy(self.stream, host.direction, *array, offset, self.place(index), bytes)?;
         if will_be_awaited { self.stream.record(&*self.copied[index % self.copied.len()]) } else { Ok(()) }
     }
 
