@@ -8,6 +8,7 @@
 //! | [`memory`] | The sub-allocator, and the buffers that it hands out. |
 //! | [`array`](mod@array) | Checked views of buffers; copies, casts and fills between them. |
 //! | [`transfer`] | Copies to and from host memory. |
+//! | [`files`] | Reads and writes arrays as safetensors, as `.npy` and as raw ranges. |
 //! | [`blas`] | Checks BLAS calls and reduces them to what a backend runs. |
 //! | [`ops`] | The same for elementwise work, folds, softmax, selection and Adam. |
 //! | [`constants`] | The cache of read-only arrays. |
@@ -29,6 +30,7 @@ pub mod constants;
 mod crew;
 pub mod device;
 pub mod doctor;
+pub mod files;
 pub mod graph;
 pub mod handle;
 pub mod kernel;

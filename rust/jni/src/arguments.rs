@@ -348,6 +348,7 @@ resources! {
     Elementwise = "kernel";
     TextureArray = "texture array";
     Graph = "graph";
+    ferrule_core::files::TensorFile = "file";
 }
 
 /// Arguments that are copied out of a Java object.

@@ -3,6 +3,7 @@
 
 mod compiling;
 mod faults;
+mod files;
 mod geometry;
 mod lists;
 mod ordering;

@@ -4,6 +4,7 @@ mod arrays;
 mod blas;
 mod constants;
 mod devices;
+mod files;
 mod graphs;
 mod kernels;
 mod memory;
@@ -26,6 +27,7 @@ pub fn all() -> Vec<Native> {
         kernels::natives,
         textures::natives,
         graphs::natives,
+        files::natives,
     ];
     subjects.into_iter().flat_map(|natives| natives()).collect()
 }

@@ -191,7 +191,7 @@ mod tests {
                 assert!(part.slab_bytes() <= places.parts - places.slabs);
                 covered += part.sizes.iter().product::<u64>();
             }
-            assert_eq!(covered, sizes.iter().product());
+            assert_eq!(covered, sizes.iter().product::<u64>());
             assert!(places.parts - places.slabs <= MOST_SLAB_BYTES && places.slabs.is_multiple_of(256));
         }
     }

@@ -1,5 +1,6 @@
 package dev.ferrule;
 
+import java.io.IOException;
 import java.nio.ByteBuffer;
 import org.jspecify.annotations.Nullable;
 
@@ -382,4 +383,31 @@ final class Native {
   static native long recordGraph(long recorder);
 
   static native void replay(long stream, CudaResource graph);
+
+  // Files
+
+  static native long openNpy(byte[] path) throws IOException;
+
+  static native long openSafetensors(byte[] path) throws IOException;
+
+  static native long openRange(byte[] path, long offset, int type, long length) throws IOException;
+
+  static native String[] tensorNames(CudaResource file);
+
+  /** Returns each key, followed by its value. */
+  static native String[] fileMetadata(CudaResource file);
+
+  /** Returns the type, the length, 1 for column-major order, and then the shape. */
+  static native long[] describeTensor(CudaResource file, String name) throws IOException;
+
+  static native void readTensors(long stream, CudaResource file, String[] names, View[] arrays)
+      throws IOException;
+
+  static native void writeNpy(
+      long stream, byte[] path, View array, long[] shape, boolean columnMajor) throws IOException;
+
+  /** Each shape follows its number of dimensions, and each value of the metadata its key. */
+  static native void writeSafetensors(
+      long stream, byte[] path, String[] names, View[] arrays, long[] shapes, String[] metadata)
+      throws IOException;
 }
