@@ -14,8 +14,8 @@ case $command in
   doctor) exec "${java[@]}" dev.ferrule.Main doctor --require gpu ;;
   demo) exec "${java[@]}" dev.ferrule.examples.Digits ;;
   example) exec "${java[@]}" "dev.ferrule.examples.${1:?name an example}" "${@:2}" ;;
-  bench) exec "${java[@]}" -Xms2g -Xmx2g -XX:+AlwaysPreTouch dev.ferrule.benchmarks.Table "$@" ;;
-  torch) exec python3 "$here/scripts/torch_table.py" "$@" ;;
+  bench) exec "${java[@]}" -Xms2g -Xmx2g -XX:+AlwaysPreTouch "-Dferrule.bench.torch=$here/scripts/torch_times.py" \
+    dev.ferrule.benchmarks.Table "$@" ;;
   cblas) exec python3 "$here/scripts/cblas_table.py" "$here/lib" "$@" ;;
   blas)
     mkdir -p "$here/blas"
@@ -28,7 +28,7 @@ case $command in
       --include-classname ".*${1:-}.*Test" "${@:2}"
     ;;
   *)
-    echo "Usage: $0 doctor | demo | example NAME | test [CLASS-REGEX] | blas [TESTER] | bench [ROW-REGEX...] | torch [ROW-REGEX...] | cblas [SIZE]" >&2
+    echo "Usage: $0 doctor | demo | example NAME | test [CLASS-REGEX] | blas [TESTER] | bench [ROW-REGEX...] | cblas [SIZE]" >&2
     exit 2
     ;;
 esac

@@ -34,7 +34,10 @@ def tensor(dtype: str, *shape: int) -> torch.Tensor:
 
 def make_npy() -> None:
     arrays = {name: values(name, 3, 5) for name in TYPES}
-    arrays |= {f"big-{np.dtype(code).name}": values(code, 3, 5) for code in [">i2", ">i4", ">i8", ">f2", ">f4", ">f8"]}
+    arrays |= {
+        f"big-{np.dtype(code).name}": values(code, 3, 5)
+        for code in [">i2", ">i4", ">i8", ">f2", ">f4", ">f8"]
+    }
     arrays |= {
         "fortran": np.asfortranarray(values("float32", 3, 5)),
         "fortran-cube": np.asfortranarray(values("float32", 2, 3, 5)),

@@ -174,7 +174,9 @@ fn any_product_in_any_room_is_right_wherever_its_operands_are() {
 
 #[test]
 fn with_room_enough_each_element_crosses_the_bus_once_whichever_axis_is_cut() {
-    for (index, [m, n, k]) in [[3, 900_001, 7], [900_001, 7, 3], [7, 3, 900_001]].into_iter().enumerate() {
+    for (index, [m, n, k]) in
+        [[3, 1_800_001, 7], [1_800_001, 7, 3], [7, 3, 1_800_001]].into_iter().enumerate()
+    {
         for (beta, shared) in [(0.0, true), (2.0, true), (2.0, false)] {
             let ([gpu], meter) = (gpus(MAPPED), Meter::new(shared));
             let mut case = Case::new([m, n, k], [index != 1, index == 0, false], 1, 0.5, beta);

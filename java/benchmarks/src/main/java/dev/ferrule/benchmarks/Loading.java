@@ -9,7 +9,6 @@ import dev.ferrule.Tensor;
 import dev.ferrule.Tensors;
 import java.io.IOException;
 import java.io.UncheckedIOException;
-import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.HashMap;
@@ -18,34 +17,23 @@ import java.util.Random;
 
 /** Loads a language model's 4 GB of safetensors from the page cache. The peer is PyTorch. */
 final class Loading {
-  static final String ROW = "load safetensors 4 GB";
-
   private static final int LAYERS = 41;
   private static final int WIDTH = 2048;
   private static final int KEYS = 512;
   private static final int HIDDEN = 5632;
   private static final int WORDS = 36_000;
-  private static final int RUNS = 5;
 
   private Loading() {}
 
-  /** Writes a temporary file, times it, prints the row, and deletes the file. */
-  static void print() throws IOException {
-    Path folder = Files.createTempDirectory("ferrule-loading");
+  /** Writes the file, and returns the median time until the device has every tensor. */
+  static double nanos(Path folder) {
     Path file = folder.resolve("model.safetensors");
-    try {
-      write(file);
-      double seconds = seconds(file);
-      System.out.printf(
-          "%s: %.0f ms, %.1f GB/s%n", ROW, seconds * 1e3, Files.size(file) / seconds / 1e9);
-    } finally {
-      Files.deleteIfExists(file);
-      Files.delete(folder);
-    }
+    write(file);
+    return Table.median(Applications.times(() -> load(file)));
   }
 
   /** Writes 372 BFLOAT16 tensors of 4 KiB to 141 MiB, shaped as a Llama's are. */
-  static void write(Path file) {
+  private static void write(Path file) {
     var memory = new CudaMemoryManager();
     var random = new Random(1);
     float[] values = new float[WORDS * WIDTH];
@@ -66,26 +54,11 @@ final class Loading {
     }
   }
 
-  /**
-   * Returns the median time from the call until the device has every tensor. A first load, which
-   * fills the page cache and grows the pool, is not counted.
-   */
-  static double seconds(Path file) {
-    secondsOnce(file);
-    double[] times = new double[RUNS];
-    Arrays.setAll(times, run -> secondsOnce(file));
-    new CudaMemoryManager().trim();
-    Arrays.sort(times);
-    return times[RUNS / 2];
-  }
-
-  private static double secondsOnce(Path file) {
-    long start = System.nanoTime();
+  private static void load(Path file) {
     try {
       Tensors model = new CudaFiles().readSafetensors(file);
       try (model) {
         CudaRuntime.getInstance().defaultDevice().synchronize();
-        return (System.nanoTime() - start) / 1e9;
       }
     } catch (IOException e) {
       throw new UncheckedIOException(e);

@@ -28,6 +28,7 @@ record Row(
     addConstantsAndKernels(rows);
     addBlas(rows);
     addWorkloads(rows);
+    Ops.addRows(rows);
     Mixed.addRows(rows);
     Routine.addRows(rows);
     return rows;

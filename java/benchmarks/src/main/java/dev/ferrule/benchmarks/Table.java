@@ -2,7 +2,10 @@ package dev.ferrule.benchmarks;
 
 import dev.ferrule.CudaRuntime;
 import dev.ferrule.Device;
+import dev.ferrule.benchmarks.Applications.Application;
+import java.io.IOException;
 import java.util.ArrayList;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
@@ -30,7 +33,8 @@ public final class Table {
   private Table() {}
 
   /** Runs the rows whose names match any of the regular expressions, or all of them. */
-  public static void main(String[] patterns) throws RunnerException {
+  public static void main(String[] patterns)
+      throws RunnerException, IOException, InterruptedException {
     Locale.setDefault(Locale.ROOT);
     // The lock would refuse a second run by another user, and guards nothing within one JVM.
     System.setProperty("jmh.ignoreLock", "true");
@@ -44,10 +48,13 @@ public final class Table {
     List<Traces> traces =
         Traces.ALL.stream().filter(trace -> device.isGpu() && wanted.test(trace.name())).toList();
     boolean sweeps = device.isGpu() && wanted.test(Sweep.NAME);
-    if (rows.isEmpty() && traces.isEmpty() && !sweeps) {
+    List<Application> applications =
+        Applications.ALL.stream().filter(one -> device.isGpu() && wanted.test(one.name())).toList();
+    if (rows.isEmpty() && traces.isEmpty() && applications.isEmpty() && !sweeps) {
       System.err.println("No row that runs on " + device + " matches. The rows are:");
       Row.all().forEach(row -> System.err.println("  " + row.name()));
       Traces.ALL.forEach(trace -> System.err.println("  " + trace.name()));
+      Applications.ALL.forEach(one -> System.err.println("  " + one.name()));
       System.err.println("  " + Sweep.NAME);
       System.exit(2);
     }
@@ -61,8 +68,12 @@ public final class Table {
     if (!rows.isEmpty()) {
       printHeader("Work", "Ferrule", "Peer", "Ratio", "Target");
     }
+    Map<String, Double> ours = new LinkedHashMap<>();
     for (Row row : rows) {
-      System.out.println(measure(row));
+      ours.put(row.name(), measureAndPrint(row));
+    }
+    if (device.isGpu()) {
+      Torch.print(ours, applications);
     }
     if (sweeps) {
       Sweep.print();
@@ -97,18 +108,22 @@ public final class Table {
     return nanos;
   }
 
-  private static String measure(Row row) throws RunnerException {
+  /** Returns Ferrule's time. */
+  private static double measureAndPrint(Row row) throws RunnerException {
     boolean scaling = row.threads() < 0;
     Map<String, List<Double>> nanos =
         time(row, scaling ? "ferrule" : "\\w+", Math.abs(row.threads()));
     double ours = quickest(nanos, "ferrule") / (scaling ? -row.threads() : 1);
     double theirs =
         scaling ? quickest(time(row, "ferrule", 1), "ferrule") : quickest(nanos, "peer");
-    String target =
-        row.target() == 0 ? "" : row.target() + (theirs / ours < row.target() ? "x MISSED" : "x");
+    System.out.println(line(row.name(), ours, theirs, row.target()));
+    return ours;
+  }
+
+  static String line(String name, double ours, double theirs, double target) {
+    String goal = target == 0 ? "" : target + (theirs / ours < target ? "x MISSED" : "x");
     return "| %s | %s | %s | %.2fx | %s |"
-        .formatted(
-            row.name(), format(ours), format(theirs), theirs / ours, target.replace(".0x", "x"));
+        .formatted(name, format(ours), format(theirs), theirs / ours, goal.replace(".0x", "x"));
   }
 
   private static ChainedOptionsBuilder options(Row row, String methods, int warmUps) {

@@ -1,9 +1,11 @@
-"""Times PyTorch, with TF32 off, on the work of the table's headline rows.
+"""Times PyTorch, eager and with TF32 off, on the work of some of the table's rows.
 
-A figure includes the wait for the GPU. The arguments are regular expressions that pick rows.
+Usage: torch_times.py FOLDER-OF-FILES ROW...
+
+For each row that it knows, it prints the name, a tab, and the nanoseconds of the quickest way, the wait included.
 """
 
-import re
+import pathlib
 import statistics
 import sys
 import time
@@ -11,6 +13,7 @@ from collections.abc import Callable
 from functools import partial
 
 import torch
+from safetensors.torch import load_file
 
 GPU = torch.device("cuda")
 
@@ -44,6 +47,7 @@ def linear(m: int, n: int, k: int) -> list[Way]:
 
 
 def gram(rows: int, columns: int) -> list[Way]:
+    """PyTorch has no syrk, so it makes the whole product."""
     x = random(rows, columns)
     return [waited(lambda: x.T @ x)]
 
@@ -86,13 +90,63 @@ def mlp(batch: int) -> list[Way]:
     ]
 
 
+def search(count: int) -> list[Way]:
+    embeddings = torch.randn(5_000_000, 384, dtype=torch.float16, device=GPU)
+    queries = random(count, 384).cpu()
+
+    def in_chunks(size: int) -> object:
+        rounded = queries.half().to(GPU)
+        best = [
+            torch.mm(rounded, part.T, out_dtype=torch.float32).topk(10) for part in embeddings.split(size)
+        ]
+        if len(best) == 1:
+            return best[0].values.cpu(), best[0].indices.cpu()
+        values, columns = torch.cat([top.values for top in best], 1).topk(10)
+        rows = torch.cat([top.indices for top in best], 1).gather(1, columns) + columns // 10 * size
+        return values.cpu(), rows.cpu()
+
+    return [partial(in_chunks, size) for size in (len(embeddings), 1 << 19)]
+
+
+def perceptron() -> torch.nn.Module:
+    layer, relu = torch.nn.Linear, torch.nn.ReLU
+    return torch.nn.Sequential(layer(784, 512), relu(), layer(512, 256), relu(), layer(256, 10)).to(GPU)
+
+
+def serving() -> list[Way]:
+    model, sample = perceptron(), random(1, 784).cpu()
+    model.load_state_dict(load_file(pathlib.Path(sys.argv[1], "mlp.safetensors")))
+    return [lambda: model(sample.to(GPU)).cpu(), *mlp(1)]
+
+
+def training() -> list[Way]:
+    model, samples = perceptron(), random(60_000, 784)
+    classes, rows = (torch.randint(limit, (60_000,), device=GPU) for limit in (10, 60_000))
+    optimizer = torch.optim.Adam(model.parameters(), 1e-3, fused=True)
+
+    def step() -> object:
+        with torch.enable_grad():
+            chosen = rows[:256]
+            loss = torch.nn.functional.cross_entropy(model(samples[chosen]), classes[chosen])
+            optimizer.zero_grad()
+            loss.backward()
+            optimizer.step()
+            return loss.item()
+
+    return [step]
+
+
+def loading() -> list[Way]:
+    return [waited(partial(load_file, pathlib.Path(sys.argv[1], "model.safetensors"), device="cuda"))]
+
+
 # A row's name, and what makes its ways.
 ROWS: list[tuple[str, Callable[[], list[Way]]]] = [
     *((f"gemm FLOAT32 {n}", partial(gemm, n, n, n)) for n in (1024, 2048, 4096, 8192)),
     ("gemm FLOAT32 16384x3072x768", partial(gemm, 16384, 3072, 768)),
     ("gemm FLOAT32 3000x5000x1111", partial(gemm, 3000, 5000, 1111)),
     ("linear FLOAT32 16384x3072x768 RELU", partial(linear, 16384, 3072, 768)),
-    *((f"syrk FLOAT32 1000000x{n}, as a whole product", partial(gram, 1_000_000, n)) for n in (256, 1024)),
+    *((f"syrk FLOAT32 1000000x{n}", partial(gram, 1_000_000, n)) for n in (256, 1024)),
     *((f"heap gemm FLOAT32 {n}", partial(heap, n, torch.float32)) for n in (256, 4096)),
     *((f"heap gemm FLOAT64 {n}", partial(heap, n, torch.float64)) for n in (256, 4096)),
     *((f"batched gemm FLOAT32 {n}x{n}", partial(batched, n)) for n in (4, 8, 16, 32)),
@@ -101,6 +155,11 @@ ROWS: list[tuple[str, Callable[[], list[Way]]]] = [
     ("blas asum 1024", partial(reduction, lambda x, _: torch.linalg.vector_norm(x, 1))),
     ("blas iamax 1024", partial(reduction, lambda x, _: x.abs().argmax())),
     *((f"mlp, batch {batch}", partial(mlp, batch)) for batch in (1, 32, 16384)),
+    ("search 5000000x384, 1 query", partial(search, 1)),
+    ("search 5000000x384, 256 queries", partial(search, 256)),
+    ("serving, batch 1", serving),
+    ("training step, batch 256", training),
+    ("load safetensors 4 GB", loading),
 ]
 
 
@@ -118,12 +177,9 @@ def median_seconds(call: Way) -> float:
 def main() -> None:
     torch.set_float32_matmul_precision("highest")
     torch.set_grad_enabled(False)
-    print(f"{torch.cuda.get_device_name()}, PyTorch {torch.__version__}\n\n| Work | PyTorch |\n|---|--:|")
     for name, ways in ROWS:
-        if re.search("|".join(sys.argv[1:]), name, re.IGNORECASE):
-            seconds = min(map(median_seconds, ways()))
-            figure = f"{seconds * 1e6:.2f} us" if seconds < 1e-3 else f"{seconds * 1e3:.2f} ms"
-            print(f"| {name} | {figure} |", flush=True)
+        if name in sys.argv[2:]:
+            print(name, 1e9 * min(map(median_seconds, ways())), sep="\t", flush=True)
 
 
 if __name__ == "__main__":
