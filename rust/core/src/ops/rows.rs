@@ -11,10 +11,10 @@ use crate::transfer::{self, RawMemory};
 /// The most that `top` selects.
 const MOST_SELECTED: u64 = 1024;
 
-/// How many parts keep a large GPU busy, if each has at least `least` elements. It depends on no device, so that a
+/// How many parts fill a large GPU once, if each has at least `least` elements. It depends on no device, so that a
 /// sum's order does not.
 fn parts(input: Grid, wanted: u64, least: u64) -> u64 {
-    (wanted / input.rows).min(input.columns / least).max(1)
+    (wanted / input.rows.next_power_of_two()).min(input.columns / least).max(1)
 }
 
 /// What [`reduce`] makes of a row. Java has the same order.
@@ -193,7 +193,7 @@ pub fn top(
         let mut labels = Slot::NONE;
         while let Some(grid) = input.grid().filter(|_| rows * k > 0) {
             let parts =
-                parts(grid, if k == 1 { 4096 } else { 16384 }, if k == 1 { 8192 } else { 2048.max(16 * k) });
+                parts(grid, 4096, if k == 1 { 8192 } else { 2048.max(16 * k) });
             let mut slots = [values, input, indices, labels];
             input = Slot::NONE;
             if parts > 1 {

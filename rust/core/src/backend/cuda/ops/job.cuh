@@ -15,6 +15,7 @@ constexpr int THREADS = 256, RUN = 8;
 
 #define FOR_EACH _Pragma("unroll") for (int i = 0; i < RUN; i++)
 #define INFINITE __int_as_float(0x7f800000)
+#define NOT_A_NUMBER __int_as_float(0x7fc00000)
 
 // The steps are in bytes. In place of its address, a VALUE has the bits of a double.
 struct Slot {
@@ -56,15 +57,15 @@ __device__ __forceinline__ unsigned short narrowed(float x, int type) {
   return type == FLOAT16 ? half : x != x ? 0x7fc0 : (all + 0x7fff + (all >> 16 & 1)) >> 16;
 }
 
-// So many elements of any type, a step apart, and then zeros.
+// So many elements of any type, a step apart, and then padding.
 template <typename T>
-__device__ __noinline__ Run<T> load_spaced(u64 address, i64 step, int type, int count) {
+__device__ __noinline__ Run<T> load_spaced(u64 address, i64 step, int type, int count, T padding) {
   Run<T> x;
-#define LOAD(S) FOR_EACH x[i] = i < count ? *(const S*)(address + i * step) : 0
+#define LOAD(S) FOR_EACH x[i] = i < count ? (T)*(const S*)(address + i * step) : padding
   if (type == FLOAT32) {
     LOAD(float);
   } else if (sizeof(T) == 4 || type == FLOAT16 || type == BFLOAT16) {
-    FOR_EACH x[i] = widened(i < count ? *(const unsigned short*)(address + i * step) : 0, type);
+    FOR_EACH x[i] = i < count ? widened(*(const unsigned short*)(address + i * step), type) : padding;
   } else if (type == FLOAT64) {
     LOAD(double);
   } else if (type == INT32) {
@@ -92,7 +93,8 @@ struct alignas(16) Aligned {
   S values[RUN];
 };
 
-// One thread's elements of a row: `count` of them from `first`, `spacing` columns apart.
+// One thread's elements of a row: up to `count` of them from `first`, `spacing` columns apart. The count is not clamped
+// to 0..RUN, since the JIT of CUDA 13.0 miscompiles a test of such a clamp for equality.
 struct Place {
   i64 row, first;
   int spacing, count;
@@ -100,10 +102,10 @@ struct Place {
   __device__ __forceinline__ i64 column(int i) const { return first + i * spacing; }
 
   template <typename T>
-  __device__ __forceinline__ Run<T> load(const Slot& slot, bool aligned) const {
+  __device__ __forceinline__ Run<T> load(const Slot& slot, bool aligned, T padding = 0) const {
     Run<T> x;
     const u64 address = slot.at(row, first);
-    const bool whole = aligned && count == RUN && slot.column_step != 0;
+    const bool whole = aligned && count >= RUN && slot.column_step != 0;
     if (slot.type == VALUE) {
       FOR_EACH x[i] = __longlong_as_double(slot.address);
     } else if (whole && slot.type == (sizeof(T) == 4 ? FLOAT32 : FLOAT64)) {
@@ -118,7 +120,7 @@ struct Place {
         FOR_EACH x[i] = widened(pairs[i / 2] >> i % 2 * 16, BFLOAT16);
       }
     } else {
-      x = load_spaced<T>(address, slot.column_step * spacing, slot.type, count);
+      x = load_spaced<T>(address, slot.column_step * spacing, slot.type, count, padding);
     }
     return x;
   }
@@ -126,11 +128,11 @@ struct Place {
   template <typename T>
   __device__ __forceinline__ void store(const Slot& slot, bool aligned, Run<T> x) const {
     const u64 address = slot.at(row, first);
-    if (aligned && count == RUN && slot.type == (sizeof(T) == 4 ? FLOAT32 : FLOAT64)) {
+    if (aligned && count >= RUN && slot.type == (sizeof(T) == 4 ? FLOAT32 : FLOAT64)) {
       Aligned<T> all;
       FOR_EACH all.values[i] = x[i];
       *(Aligned<T>*)address = all;
-    } else if (aligned && count == RUN && sizeof(T) == 4) {
+    } else if (aligned && count >= RUN && sizeof(T) == 4) {
       unsigned pairs[RUN / 2] = {};
       if (slot.type == FLOAT16) {
         FOR_EACH pairs[i / 2] |= (unsigned)narrowed(x[i], FLOAT16) << i % 2 * 16;
@@ -145,7 +147,7 @@ struct Place {
 };
 
 template <typename T>
-__device__ __forceinline__ T load_one(const Slot& slot, i64 row, i64 column) { return load_spaced<T>(slot.at(row, column), 0, slot.type, 1)[0]; }
+__device__ __forceinline__ T load_one(const Slot& slot, i64 row, i64 column) { return load_spaced<T>(slot.at(row, column), 0, slot.type, 1, 0)[0]; }
 
 template <typename T>
 __device__ __forceinline__ void store_one(const Slot& slot, i64 row, i64 column, T x) { store_spaced<T>(slot.at(row, column), 0, slot.type, 1, {{x}}); }
@@ -179,15 +181,15 @@ struct Team {
   __device__ __forceinline__ Place place(i64 from) const {
     const int bits = job.aligned ? 0 : job.team_bits, offset = job.aligned ? lane * RUN : lane;
     const int left = min(end - from, (i64)RUN << job.team_bits) - offset;
-    return {row, from + offset, 1 << bits, max(0, min(RUN, (left + (1 << bits) - 1) >> bits))};
+    return {row, from + offset, 1 << bits, (left + (1 << bits) - 1) >> bits};
   }
 
   // Calls `use` with each of this thread's places and the input's elements there, as often on each thread of the team.
   template <typename T, typename Use>
-  __device__ __forceinline__ void for_each_run(Use use) const {
+  __device__ __forceinline__ void for_each_run(T padding, Use use) const {
     for (i64 from = start; from < end; from += RUN << job.team_bits) {
       const Place here = place(from);
-      use(here, here.load<T>(job.slots[1], job.aligned));
+      use(here, here.load<T>(job.slots[1], job.aligned, padding));
     }
   }
 
@@ -210,6 +212,7 @@ struct Team {
   }
 };
 
-#define KERNELS(name)                                                                                     \
-  extern "C" __global__ void __launch_bounds__(THREADS, 4) name##_f32(const Job job) { name<float>(job); } \
-  extern "C" __global__ void __launch_bounds__(THREADS) name##_f64(const Job job) { name<double>(job); }
+// So many blocks of each instance share a multiprocessor.
+#define KERNELS(name, blocks, wide_blocks)                                                                     \
+  extern "C" __global__ void __launch_bounds__(THREADS, blocks) name##_f32(const Job job) { name<float>(job); } \
+  extern "C" __global__ void __launch_bounds__(THREADS, wide_blocks) name##_f64(const Job job) { name<double>(job); }

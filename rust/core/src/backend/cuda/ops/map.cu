@@ -37,7 +37,7 @@ template <typename T>
 __device__ __forceinline__ void map(const Job& job) {
   const Team team(job);
   const Place place = team.place(team.start);
-  if (place.count == 0) return;
+  if (place.count <= 0) return;
   Run<T> x = place.load<T>(job.slots[1], job.aligned), y = place.load<T>(job.slots[2], job.aligned);
   const auto draw = [&](int i) { return place.row * job.draws[0] + place.column(i) * job.draws[1]; };
   switch (job.code) {
@@ -58,7 +58,7 @@ template <typename T>
 __device__ __forceinline__ void adam(const Job& job) {
   const Team team(job);
   const Place place = team.place(team.start);
-  if (place.count == 0) return;
+  if (place.count <= 0) return;
   Run<T> w = place.load<T>(job.slots[0], job.aligned), g = place.load<T>(job.slots[1], job.aligned);
   Run<T> mean = place.load<T>(job.slots[3], job.aligned), square = place.load<T>(job.slots[4], job.aligned);
   const T step = Place{0, 0, 1, 1}.load<T>(job.slots[2], false)[0], gains[] = {T(job.numbers[1]), T(job.numbers[2])};
@@ -73,8 +73,8 @@ __device__ __forceinline__ void adam(const Job& job) {
   place.store(job.slots[4], job.aligned, square);
 }
 
-KERNELS(map)
-KERNELS(adam)
+KERNELS(map, 5, 3)
+KERNELS(adam, 4, 2)
 
 template <typename Unit>
 __device__ __forceinline__ void copy_run(const Job& job, const Place& place, i64 source) {

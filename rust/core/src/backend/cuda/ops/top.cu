@@ -1,4 +1,4 @@
-// The largest elements of each part of each row.
+// The largest elements of each part of each row. Runs are padded with NaN, which loses to every element of the part.
 
 #include "job.cuh"
 
@@ -37,10 +37,10 @@ template <typename T>
 __device__ __forceinline__ void argmax(const Job& job) {
   const Team team(job);
   Entry<T> best = Entry<T>::worst();
-  team.for_each_run<T>([&](Place place, Run<T> x) {
+  team.for_each_run(T(NOT_A_NUMBER), [&](Place place, Run<T> x) {
     FOR_EACH {
       const Entry<T> entry = {key_of(x[i]), (unsigned)place.column(i)};
-      if (i < place.count && entry.beats(best)) best = entry;
+      if (entry.beats(best)) best = entry;
     }
   });
   best = team.join(best, [&](Entry<T> a, Entry<T> b) { return a.beats(b) ? a : b; });
@@ -74,13 +74,14 @@ __device__ __forceinline__ void top(const Job& job) {
   if (!team.exists()) return;
   Entry<T>*const entries = (Entry<T>*)memory + threadIdx.x / 32 * job.detail, bar = Entry<T>::worst();
   int count = 0;
-  team.for_each_run<T>([&](Place place, Run<T> x) {
+  team.for_each_run(T(NOT_A_NUMBER), [&](Place place, Run<T> x) {
     bool any = false;
     FOR_EACH any |= key_of(x[i]) >= bar.key;
     if (!__any_sync(~0u, any)) return;
     FOR_EACH {
       const Entry<T> entry = {key_of(x[i]), (unsigned)place.column(i)};
-      const unsigned entering = __ballot_sync(~0u, i < place.count && entry.beats(bar));
+      const unsigned entering = __ballot_sync(~0u, entry.beats(bar));
+      if (!entering) continue;
       if (count + __popc(entering) > job.detail) {
         sort(entries, count);
         count = job.code, bar = entries[count - 1];
@@ -93,5 +94,5 @@ __device__ __forceinline__ void top(const Job& job) {
   for (int rank = team.lane; rank < job.code; rank += 32) deliver<T>(job, team, rank, entries[rank].column);
 }
 
-KERNELS(argmax)
-KERNELS(top)
+KERNELS(argmax, 5, 4)
+KERNELS(top, 4, 3)
