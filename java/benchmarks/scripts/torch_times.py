@@ -2,7 +2,7 @@
 
 Usage: torch_times.py FOLDER-OF-FILES ROW...
 
-For each row that it knows, it prints the name, a tab, and the nanoseconds of the quickest way, the wait included.
+For each row that it knows, it prints the name, a tab, and the quickest way's nanoseconds, with the wait.
 """
 
 import pathlib

@@ -1,4 +1,4 @@
-"""Trains the small model that ServingTest serves, and saves it with PyTorch's outputs for the held-out digits."""
+"""Trains the model that ServingTest serves, and saves it with its outputs for the held-out digits."""
 
 import pathlib
 

@@ -192,8 +192,7 @@ pub fn top(
         // Equal values leave a round in the order of their columns, so the next one breaks ties as the first does.
         let mut labels = Slot::NONE;
         while let Some(grid) = input.grid().filter(|_| rows * k > 0) {
-            let parts =
-                parts(grid, 4096, if k == 1 { 8192 } else { 2048.max(16 * k) });
+            let parts = parts(grid, 4096, if k == 1 { 8192 } else { 2048.max(16 * k) });
             let mut slots = [values, input, indices, labels];
             input = Slot::NONE;
             if parts > 1 {

@@ -27,6 +27,7 @@ macro_rules! builtins {
 builtins! {
     "copy.ptx": Copy = c"copy";
     "elementwise.ptx": Convert = c"convert";
+    "half_gemv.ptx": HalfGemv = c"half_gemv";
     "hopper/multiply.ptx": Multiply = c"multiply", Finish = c"finish";
     "hopper/split.ptx": Scan = c"scan", Judge = c"judge", Split = c"split";
     "ops/map.ptx": MapF32 = c"map_f32", MapF64 = c"map_f64", AdamF32 = c"adam_f32", AdamF64 = c"adam_f64",
@@ -41,10 +42,18 @@ builtins! {
 }
 
 /// What one GPU has loaded.
-#[derive(Default)]
 pub struct Loaded {
     modules: [OnceCell<Shared<CUmodule>>; MODULES.len()],
     kernels: [OnceCell<Shared<CUfunction>>; KERNELS],
+}
+
+impl Default for Loaded {
+    fn default() -> Self {
+        Self {
+            modules: [const { OnceCell::new() }; MODULES.len()],
+            kernels: [const { OnceCell::new() }; KERNELS],
+        }
+    }
 }
 
 /// How a kernel is launched.

@@ -5,7 +5,7 @@ use super::driver::Driver;
 use super::queue::{CudaEvent, CudaQueue};
 use super::slabs::{self, DeviceSlabs, Mappings, PinnedSlabs};
 use super::symbols::Outcome;
-use super::{Cuda, hopper, reduce, small_gemm, small_layer, tiny_batch, version_text};
+use super::{Cuda, half_gemv, hopper, reduce, small_gemm, small_layer, tiny_batch, version_text};
 use crate::backend::{
     Backend, EventPurpose, Op, Programmable, Properties, Queue, Signal, SlabSource, Space, Split, concrete,
 };
@@ -141,7 +141,13 @@ impl Backend for Gpu {
         match op {
             Op::Blas(routine) if small_gemm::suits(self, routine) => 0,
             Op::Blas(routine) if reduce::suits(routine) && reduce::is_short(routine) => 0,
-            Op::Product(product) if tiny_batch::suits(product) || small_layer::suits(self, product) => 0,
+            Op::Product(product)
+                if tiny_batch::suits(product)
+                    || half_gemv::suits(product)
+                    || small_layer::suits(self, product) =>
+            {
+                0
+            }
             // The sizes that NVIDIA recommends for cuBLAS.
             Op::Blas(_) | Op::Product(_) if self.properties.compute_capability.0 >= 9 => 32 << 20,
             Op::Blas(_) | Op::Product(_) => 4 << 20,

@@ -10,6 +10,7 @@ mod driver;
 mod elementwise;
 mod gpu;
 mod graph;
+mod half_gemv;
 mod hardware;
 mod hopper;
 mod lt;

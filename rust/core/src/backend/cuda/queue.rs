@@ -3,7 +3,8 @@
 use super::driver::unless;
 use super::gpu::{Gpu, Shared};
 use super::{
-    blas, cublas, elementwise, hopper, lt, module, ops, reduce, small_gemm, small_layer, texture, tiny_batch,
+    blas, cublas, elementwise, half_gemv, hopper, lt, module, ops, reduce, small_gemm, small_layer, texture,
+    tiny_batch,
 };
 use crate::backend::{EventPurpose, Op, Product, Queue, Signal, Task, concrete};
 use crate::{Kind, Result};
@@ -82,6 +83,7 @@ impl Queue for CudaQueue {
                 Op::Replay(graph) => Ok(driver.cuGraphLaunch(graph as _, stream)?),
                 Op::Task(ref task) => ops::run(gpu, stream, task),
                 Op::Split(ref split) => hopper::run(gpu, stream, split),
+                Op::Product(ref product) if half_gemv::suits(product) => half_gemv::run(gpu, stream, product),
                 Op::Product(ref product) if tiny_batch::suits(product) => {
                     tiny_batch::run(gpu, stream, product)
                 }

@@ -3,10 +3,11 @@
 // A team of threads takes one part of one row, and each thread takes RUN elements at a time. An operand's type is an
 // argument, so a kernel has one instance that computes in float and one in double.
 
+#include "../halves.cuh"
+
 typedef long long i64;
 typedef unsigned long long u64;
 
-enum Type { VALUE = -1, INT32 = 4, INT64, FLOAT16, BFLOAT16, FLOAT32, FLOAT64 };
 enum Formula { ADD, SUBTRACT, MULTIPLY, DIVIDE, MAXIMUM, MINIMUM, ACTIVATE, GRADIENT, UNIFORM, NORMAL };
 enum Fold { SUM, MAX, FARTHEST };
 enum RowFunction { SOFTMAX, CROSS_ENTROPY, NORMALIZE, STANDARDIZE };
@@ -43,19 +44,6 @@ struct Run {
   T values[RUN];
   __device__ __forceinline__ T& operator[](int i) { return values[i]; }
 };
-
-__device__ __forceinline__ float widened(unsigned short bits, int type) {
-  float x;
-  asm("cvt.f32.f16 %0, %1;" : "=f"(x) : "h"(bits));
-  return type == FLOAT16 ? x : __uint_as_float((unsigned)bits << 16);
-}
-
-__device__ __forceinline__ unsigned short narrowed(float x, int type) {
-  unsigned short half;
-  asm("cvt.rn.f16.f32 %0, %1;" : "=h"(half) : "f"(x));
-  const unsigned all = __float_as_uint(x);
-  return type == FLOAT16 ? half : x != x ? 0x7fc0 : (all + 0x7fff + (all >> 16 & 1)) >> 16;
-}
 
 // So many elements of any type, a step apart, and then padding.
 template <typename T>
@@ -113,11 +101,10 @@ struct Place {
       FOR_EACH x[i] = all.values[i];
     } else if (whole && sizeof(T) == 4) {
       const uint4 all = *(const uint4*)address;
-      const unsigned pairs[] = {all.x, all.y, all.z, all.w};
       if (slot.type == FLOAT16) {
-        FOR_EACH x[i] = widened(pairs[i / 2] >> i % 2 * 16, FLOAT16);
+        FOR_EACH x[i] = widened(all, i, FLOAT16);
       } else {
-        FOR_EACH x[i] = widened(pairs[i / 2] >> i % 2 * 16, BFLOAT16);
+        FOR_EACH x[i] = widened(all, i, BFLOAT16);
       }
     } else {
       x = load_spaced<T>(address, slot.column_step * spacing, slot.type, count, padding);
@@ -185,9 +172,10 @@ struct Team {
   }
 
   // Calls `use` with each of this thread's places and the input's elements there, as often on each thread of the team.
+  // It leaves out so many runs at the start.
   template <typename T, typename Use>
-  __device__ __forceinline__ void for_each_run(T padding, Use use) const {
-    for (i64 from = start; from < end; from += RUN << job.team_bits) {
+  __device__ __forceinline__ void for_each_run(T padding, Use use, int skipped = 0) const {
+    for (i64 from = start + (skipped * RUN << job.team_bits); from < end; from += RUN << job.team_bits) {
       const Place here = place(from);
       use(here, here.load<T>(job.slots[1], job.aligned, padding));
     }

@@ -83,9 +83,9 @@ impl Job {
         }
     }
 
-    /// Sizes the teams for their parts. With plenty of work a thread takes several runs, so that it spends less on joining.
-    fn part_by_part(self) -> Self {
-        let each = if self.rows * self.columns > 1 << 22 { 4 * RUN } else { RUN };
+    /// Sizes the teams for their parts. With plenty of work a thread takes so many runs, so that it spends less on joining.
+    fn part_by_part(self, runs: u64) -> Self {
+        let each = if self.rows * self.columns > 1 << 22 { runs * RUN } else { RUN };
         let team_bits =
             (self.columns / self.parts).div_ceil(each).next_power_of_two().ilog2().min(THREADS.ilog2());
         Self { team_bits, ..self }
@@ -125,12 +125,19 @@ pub unsafe fn run(gpu: &Gpu, stream: CUstream, task: &Task) -> Result<()> {
             ([FoldAcrossF32, FoldAcrossF64], Job { code: fold as i32, ..folding_across(task) })
         }
         Operation::Fold(fold) => {
-            ([FoldF32, FoldF64], Job { code: fold as i32, ..Job::new(task, 1..2) }.part_by_part())
+            ([FoldF32, FoldF64], Job { code: fold as i32, ..Job::new(task, 1..2) }.part_by_part(8))
         }
-        Operation::Rows(function) => {
-            ([RowsF32, RowsF64], Job { code: function as i32, ..Job::new(task, 0..2) }.part_by_part())
+        Operation::Rows(function) => (
+            [RowsF32, RowsF64],
+            Job { code: function as i32, ..Job::new(task, 0..2) }.part_by_part(if task.is_wide() {
+                2
+            } else {
+                4
+            }),
+        ),
+        Operation::Top(1) => {
+            ([ArgmaxF32, ArgmaxF64], Job { code: 1, ..Job::new(task, 1..2) }.part_by_part(8))
         }
-        Operation::Top(1) => ([ArgmaxF32, ArgmaxF64], Job { code: 1, ..Job::new(task, 1..2) }.part_by_part()),
         Operation::Top(k) => {
             let room = (2 * k as u32).next_power_of_two().max(64);
             let each_warp = room * if task.is_wide() { 16 } else { 8 };

@@ -49,16 +49,49 @@ __device__ __forceinline__ void fold_across(const Job& job) {
   own.store(job.slots[0], job.aligned, totals);
 }
 
-// Two passes each find a number, and a third writes the row. The cache serves all but the first.
+// A thread's share of a row. Its first runs stay in registers, and the rest are read again for each pass.
+template <typename T>
+struct Share {
+  static constexpr int HELD = 16 / sizeof(T);
+  const Team& team;
+  T padding;
+  Run<T> held[HELD];
+
+  __device__ __forceinline__ Share(const Team& team, T padding) : team(team), padding(padding) {
+    for_each_held([&](Place place, Run<T>& x) { x = place.load<T>(team.job.slots[1], team.job.aligned, padding); });
+  }
+
+  template <typename Use>
+  __device__ __forceinline__ void for_each_held(Use use) {
+#pragma unroll
+    for (int run = 0; run < HELD; run++) {
+      const i64 from = team.start + (run * RUN << team.job.team_bits);
+      if (from < team.end) use(team.place(from), held[run]);
+    }
+  }
+
+  // `catch_up` does to a run that is read again what earlier passes did to the held ones.
+  template <typename CatchUp, typename Use>
+  __device__ __forceinline__ void pass(CatchUp catch_up, Use use) {
+    for_each_held(use);
+    team.for_each_run(padding, [&](Place place, Run<T> x) { catch_up(x), use(place, x); }, HELD);
+  }
+};
+
+// Two passes each find a number, and a third writes the row.
 template <typename T>
 __device__ __forceinline__ void rows(const Job& job) {
   const Team team(job);
   const int code = job.code;
   const bool softens = code <= CROSS_ENTROPY;
-  const Folder<T> sum = {SUM}, first_fold = {code == STANDARDIZE ? SUM : MAX};
+  const u64 label = code == CROSS_ENTROPY && team.exists() ? load_index(job.slots[2], team.row, 0) : ~0ull;
+  const T logit = label < job.columns ? load_one<T>(job.slots[1], team.row, label) : 0;
   T centre = softens ? -INFINITE : 0, total = 0;
+  Share<T> share(team, centre);
+  const auto nothing = [](Run<T>&) {};
+
   // A NaN that the first pass drops turns up in the second.
-  team.for_each_run(centre, [&](Place, Run<T> x) {
+  share.pass(nothing, [&](Place, Run<T>& x) {
     if (softens) {
       FOR_EACH centre = fmax(centre, x[i]);
     } else if (code == NORMALIZE) {
@@ -67,11 +100,10 @@ __device__ __forceinline__ void rows(const Job& job) {
       centre += ((x[0] + x[1]) + (x[2] + x[3])) + ((x[4] + x[5]) + (x[6] + x[7]));
     }
   });
-  centre = team.join(centre, first_fold);
-  if (code == STANDARDIZE) centre /= job.columns;
+  centre = team.join(centre, Folder<T>{code == STANDARDIZE ? SUM : MAX});
   // A power of two that brings the largest magnitude near 1, so that no square overflows or underflows.
   const T scale = code == NORMALIZE && centre > 0 ? ldexp(T(1), min(-ilogb(centre), sizeof(T) == 4 ? 126 : 1022)) : 1;
-  const T offset = code == STANDARDIZE ? centre : 0;
+  const T offset = code == STANDARDIZE ? centre / job.columns : 0;
   const auto shift = [&](Run<T>& x) {
     if (softens) {
       FOR_EACH x[i] = exp(x[i] - centre);
@@ -80,15 +112,16 @@ __device__ __forceinline__ void rows(const Job& job) {
     }
   };
 
-  const u64 label = code == CROSS_ENTROPY && team.exists() ? load_index(job.slots[2], team.row, 0) : ~0ull;
-  const T logit = label < job.columns ? load_one<T>(job.slots[1], team.row, label) : 0;
-  team.for_each_run(softens ? T(-INFINITE) : offset, [&](Place, Run<T> x) {
+  share.pass(nothing, [&](Place place, Run<T>& x) {
     shift(x);
+    if (code == STANDARDIZE) {
+      FOR_EACH x[i] = i < place.count ? x[i] : 0;
+    }
     T part = 0;
     FOR_EACH part = fma(x[i], softens ? T(1) : x[i], part);
     total += part;
   });
-  total = team.join(total, sum);
+  total = team.join(total, Folder<T>{SUM});
   if (code == CROSS_ENTROPY) {
     if (label >= job.columns) total = NOT_A_NUMBER;
     if (team.exists() && team.lane == 0) store_one(job.slots[3], team.row, 0, log(total) + (centre - logit));
@@ -96,12 +129,12 @@ __device__ __forceinline__ void rows(const Job& job) {
 
   if (job.slots[0].type == VALUE) return;
   const T spread = code == STANDARDIZE ? total / job.columns + T(job.numbers[0]) : total;
-  const T factor = softens ? 1 / total : spread == 0 ? 0 : 1 / sqrt(spread), share = T(1) / job.rows;
-  team.for_each_run(T(0), [&](Place place, Run<T> x) {
-    shift(x);
+  const T factor = softens ? 1 / total : spread == 0 ? 0 : 1 / sqrt(spread);
+  share.pass(shift, [&](Place place, Run<T>& x) {
     FOR_EACH x[i] *= factor;
     if (code == CROSS_ENTROPY) {
-      FOR_EACH x[i] = (x[i] - (place.column(i) == label)) * share;
+      const T each = T(1) / job.rows;
+      FOR_EACH x[i] = (x[i] - (place.column(i) == label)) * each;
     }
     place.store(job.slots[0], job.aligned, x);
   });
@@ -109,4 +142,4 @@ __device__ __forceinline__ void rows(const Job& job) {
 
 KERNELS(fold, 5, 4)
 KERNELS(fold_across, 4, 4)
-KERNELS(rows, 5, 3)
+KERNELS(rows, 3, 2)

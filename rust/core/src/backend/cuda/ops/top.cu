@@ -14,6 +14,12 @@ __device__ __forceinline__ u64 key_of(double x) {
 }
 
 template <typename T>
+__device__ __forceinline__ decltype(key_of(T())) largest_key(Run<T> x) {
+  FOR_EACH x[0] = fmax(x[0], x[i]);
+  return key_of(x[0]);
+}
+
+template <typename T>
 struct alignas(2 * sizeof(T)) Entry {
   decltype(key_of(T())) key;
   unsigned column;
@@ -36,13 +42,16 @@ __device__ __forceinline__ void deliver(const Job& job, const Team& team, int ra
 template <typename T>
 __device__ __forceinline__ void argmax(const Job& job) {
   const Team team(job);
+  // It keeps the first run with the largest element, and looks for that element once.
   Entry<T> best = Entry<T>::worst();
+  Run<T> kept = {};
   team.for_each_run(T(NOT_A_NUMBER), [&](Place place, Run<T> x) {
-    FOR_EACH {
-      const Entry<T> entry = {key_of(x[i]), (unsigned)place.column(i)};
-      if (entry.beats(best)) best = entry;
-    }
+    const Entry<T> entry = {largest_key(x), (unsigned)place.first};
+    if (entry.beats(best)) best = entry, kept = x;
   });
+  int ahead = 0;
+  FOR_EACH ahead = key_of(kept[RUN - 1 - i]) == best.key ? RUN - 1 - i : ahead;
+  best.column += ahead * team.place(0).spacing;
   best = team.join(best, [&](Entry<T> a, Entry<T> b) { return a.beats(b) ? a : b; });
   if (team.exists() && team.lane == 0) deliver<T>(job, team, 0, best.column);
 }
@@ -75,9 +84,10 @@ __device__ __forceinline__ void top(const Job& job) {
   Entry<T>*const entries = (Entry<T>*)memory + threadIdx.x / 32 * job.detail, bar = Entry<T>::worst();
   int count = 0;
   team.for_each_run(T(NOT_A_NUMBER), [&](Place place, Run<T> x) {
-    bool any = false;
-    FOR_EACH any |= key_of(x[i]) >= bar.key;
-    if (!__any_sync(~0u, any)) return;
+    // A warp is too slow for the memory if it asks for one run at a time.
+    const i64 later = place.first + 3 * 32 * RUN;
+    if (later < team.end) asm volatile("prefetch.global.L2 [%0];" ::"l"(job.slots[1].at(team.row, later)));
+    if (!__any_sync(~0u, largest_key(x) >= bar.key)) return;
     FOR_EACH {
       const Entry<T> entry = {key_of(x[i]), (unsigned)place.column(i)};
       const unsigned entering = __ballot_sync(~0u, entry.beats(bar));

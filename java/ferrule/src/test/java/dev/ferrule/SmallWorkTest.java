@@ -5,6 +5,8 @@ import static dev.ferrule.DataType.FLOAT64;
 import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 
+import java.util.Arrays;
+import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -89,6 +91,34 @@ class SmallWorkTest extends BlasFixture {
           (i, j) -> Math.max(0, dot(depth, l -> x.at(i, l), l -> w.at(j, l)) + bias.at(j, 0)),
           tolerance(depth));
     }
+  }
+
+  @ParameterizedTest
+  @CsvSource({"FLOAT16,72,0", "BFLOAT16,200,0.5"})
+  void veryManyShortRowsOfHalvesTimesAVectorAreRight(DataType half, int depth, double factor) {
+    type = half;
+    int period = 101;
+    int rows = 2600 * period + 3;
+    double[] pattern = random.ints((long) period * (depth + 8), -5, 6).asDoubleStream().toArray();
+    double[] x = random.ints(depth, -5, 6).asDoubleStream().toArray();
+    MatrixView a = scope.uninitialized(half, rows * (depth + 8L)).matrix(rows, depth + 8);
+    VectorView chosen =
+        scope.upload(IntStream.range(0, rows).map(i -> i % period).toArray()).vector();
+    new CudaOps().gatherRows(upload(pattern).matrix(period, depth + 8), chosen, a);
+    CudaArray y = scope.uninitialized(FLOAT32, rows + 1);
+    y.fill(factor == 0 ? Double.NaN : 6);
+    y.slice(rows, 1).fill(7);
+    blas.gemv(2, a.block(0, 0, rows, depth), upload(x).vector(), factor, y.slice(0, rows).vector());
+    double[] expected = new double[rows + 1];
+    Arrays.setAll(
+        expected,
+        i ->
+            i == rows
+                ? 7
+                : i >= period
+                    ? expected[i - period]
+                    : 6 * factor + 2 * dot(depth, k -> pattern[i * (depth + 8) + k], k -> x[k]));
+    assertArrayEquals(expected, contents(y), 1e-30);
   }
 
   @ParameterizedTest
