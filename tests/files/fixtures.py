@@ -78,7 +78,7 @@ def make_others() -> None:
 
 
 def metadata(path: Path) -> dict[str, str]:
-    return dict(safe_open(path, "pt").metadata())  # type: ignore[no-untyped-call]
+    return dict(safe_open(path, "pt").metadata())
 
 
 def check(copies: Path) -> None:
