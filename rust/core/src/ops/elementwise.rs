@@ -4,6 +4,7 @@ use super::call::{self, Call, Role};
 use crate::Result;
 use crate::array::Operand;
 use crate::backend::{Activation, Formula, Grid, Operation, Slot, Task};
+use crate::element::DataType;
 use crate::stream::Sink;
 
 /// An input of an elementwise operation.
@@ -73,6 +74,8 @@ pub fn random(
     let (width, what) =
         if function == Formula::Uniform { (y - x, "range") } else { (y, "mean and deviation") };
     ensure!(x.is_finite() && width.is_finite() && width >= 0.0, Argument, "{x} and {y} are no {what}");
+    let fits = output.grid().dtype == DataType::Float64 || (y as f32 - x as f32).is_finite();
+    ensure!(function != Formula::Uniform || fits, Argument, "{x:e} to {y:e} is too wide a range for FLOAT32");
     seeded(sink, Operation::Map(function, Activation::None), seed, [x, y].map(Input::Value), output)
 }
 

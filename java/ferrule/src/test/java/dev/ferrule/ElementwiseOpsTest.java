@@ -224,6 +224,7 @@ class ElementwiseOpsTest extends OpsFixture {
     assertRefused(bad, () -> ops.add(x, x.transpose(), x), "the output overlaps the second input");
     assertRefused(bad, () -> ops.add(x, x.row(0).transpose(), x), "overlaps");
     assertRefused(bad, () -> ops.fillUniform(1, 2, 1, x), "fillUniform", "2 and 1");
+    assertRefused(bad, () -> ops.fillUniform(1, -3e38, 3e38, x), "-3e38 to 3e38", "FLOAT32");
     assertRefused(bad, () -> ops.fillNormal(1, 0, Double.NaN, x), "NaN");
     assertRefused(bad, () -> new Adam(0.1, 1, 0.9, 0, 0), "betas");
     var adam = new Adam(0.1);
