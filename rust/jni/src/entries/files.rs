@@ -2,12 +2,12 @@
 
 use crate::arguments::{Argument, Words, not_null, words};
 use crate::java::{Jni, raw};
-use ferrule_core::Result;
 use ferrule_core::array::Slice;
 use ferrule_core::element::DataType;
 use ferrule_core::files::{self, Tensor, TensorFile};
 use ferrule_core::handle::Resource;
 use ferrule_core::stream::Stream;
+use ferrule_core::{Error, Kind, Result};
 use jni::sys::jobject;
 use std::collections::BTreeMap;
 use std::ffi::OsStr;
@@ -106,7 +106,10 @@ natives! {
         for (name, array) in names.iter().zip(arrays) {
             let shape;
             (shape, rest) = rest[1..].split_at(rest[0] as usize);
-            tensors.insert(name.as_str(), Tensor::new(array, shape)?);
+            // Java's names differ, but every unpaired surrogate has become U+FFFD.
+            if tensors.insert(name.as_str(), Tensor::new(array, shape)?).is_some() {
+                return Err(Error::new(Kind::Argument, format!("two names are both '{name}' in UTF-8")));
+            }
         }
         let metadata = metadata.as_chunks().0.iter().map(|[key, value]| (key.as_str(), value.as_str())).collect();
         files::write_safetensors(stream, path_of(path), &tensors, &metadata)

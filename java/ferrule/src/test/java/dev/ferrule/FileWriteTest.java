@@ -100,6 +100,10 @@ class FileWriteTest extends FileFixture {
         IllegalArgumentException.class,
         () -> files.writeSafetensors(file, Map.of("__metadata__", small)),
         "reserves");
+    assertRefused(
+        IllegalArgumentException.class,
+        () -> files.writeSafetensors(file, Map.of("\ud800", small, "\ud801", small)),
+        "two names");
     brain.close();
     assertRefused(
         IllegalStateException.class,
