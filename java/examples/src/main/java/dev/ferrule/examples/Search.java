@@ -48,6 +48,9 @@ public final class Search {
   }
 
   Search(MatrixView embeddings, long mostScores) {
+    if (embeddings.type() != FLOAT16 || embeddings.rows() < TOP) {
+      throw new IllegalArgumentException("needs ten or more rows of FLOAT16, not " + embeddings);
+    }
     this.embeddings = embeddings;
     this.mostScores = mostScores;
   }
@@ -67,7 +70,8 @@ public final class Search {
           var hits =
               search(batch.stream().map(r -> r.query.array()).toArray(float[][]::new)).iterator();
           batch.forEach(request -> request.hits.complete(hits.next()));
-        } catch (RuntimeException e) {
+        } catch (RuntimeException | Error e) {
+          // The thread of a request that is never answered would loop here for ever.
           batch.forEach(request -> request.hits.completeExceptionally(e));
         }
       }
@@ -135,9 +139,10 @@ public final class Search {
       System.exit(2);
     }
     try (Tensor embeddings = new CudaFiles().readNpy(Path.of(arguments[0]))) {
+      var search = new Search(embeddings.matrix());
       float[] query = new float[(int) embeddings.matrix().columns()];
       VectorView.ofHeap(query).castFrom(embeddings.matrix().row(0));
-      new Search(embeddings.matrix()).search(query).forEach(System.out::println);
+      search.search(query).forEach(System.out::println);
     }
   }
 }

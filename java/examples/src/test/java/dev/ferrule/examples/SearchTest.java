@@ -84,6 +84,15 @@ class SearchTest {
   }
 
   @Test
+  void tooFewEmbeddingsAndOtherTypesAreRefusedAtOnce() {
+    try (CudaArray halves = memory.zeros(DataType.FLOAT16, 9 * WIDTH);
+        CudaArray floats = memory.zeros(DataType.FLOAT32, 10 * WIDTH)) {
+      assertThrows(IllegalArgumentException.class, () -> new Search(halves.matrix(9, WIDTH)));
+      assertThrows(IllegalArgumentException.class, () -> new Search(floats.matrix(10, WIDTH)));
+    }
+  }
+
+  @Test
   void millionsOfRowsAndAThousandQueriesTakeUnderAGibibyteMore() {
     assumeTrue(memory.device().isGpu(), "the CPU would take minutes");
     int rows = 5_000_000;
