@@ -20,8 +20,8 @@ import java.nio.file.Path;
 import java.util.Arrays;
 
 /**
- * Serves a PyTorch {@code Sequential} of {@code Linear} layers with {@code ReLU} between them. Each
- * thread makes one of these, and all share the weights.
+ * Serves a PyTorch {@code Sequential} of FLOAT32 {@code Linear} layers with {@code ReLU} between
+ * them. Each thread makes one of these, and all share the weights.
  */
 public final class Serving implements AutoCloseable {
   private final CudaStream stream = CudaRuntime.getInstance().defaultDevice().newStream();
@@ -88,8 +88,9 @@ public final class Serving implements AutoCloseable {
     var files = new CudaFiles();
     try (Tensors model = files.readSafetensors(Path.of(arguments[0]));
         var sample = files.readNpy(Path.of(arguments[1]));
+        CudaArray values = sample.array().cast(FLOAT32);
         var serving = new Serving(model)) {
-      System.out.println(Arrays.toString(serving.predict(sample.array().toFloatArray())));
+      System.out.println(Arrays.toString(serving.predict(values.toFloatArray())));
     }
   }
 }
