@@ -152,6 +152,9 @@ public final class CudaOps {
    * Fills the output with random numbers from {@code low} to {@code high}, which only rounding can
    * reach. An element depends on the seed and its position, counted row by row, and not on the
    * layout or the device.
+   *
+   * @throws IllegalArgumentException if {@code high - low} is negative, or is not finite in the
+   *     type of the arithmetic
    */
   public void fillUniform(long seed, double low, double high, View output) {
     Native.fillUniform(stream.openId(), seed, low, high, output.open());
@@ -163,7 +166,8 @@ public final class CudaOps {
   }
 
   /**
-   * Updates the weights and the two moments, which start as zeros, by one step of Adam.
+   * Updates the weights and the two moments, which start as zeros, by one step of Adam. Keep the
+   * moments in FLOAT32 or FLOAT64: in FLOAT16, the squares of small gradients round to 0.
    *
    * @param step the number of this step, from 1
    */
@@ -174,6 +178,8 @@ public final class CudaOps {
   /**
    * As {@link #adam(Adam, long, View, View, View, View)}, at the step that one element holds when
    * it runs. A graph needs this form, and adds 1 to the element first.
+   *
+   * @param step has a floating-point type, and is not checked: 0 makes the weights NaN
    */
   public void adam(
       Adam settings, VectorView step, View weights, View gradient, View mean, View square) {
