@@ -60,7 +60,7 @@ def main() -> None:
     n = int(sys.argv[2]) if len(sys.argv) > 2 else 4096
     inputs = values(n * n), values(n * n)
     (ours, product), (theirs, expected) = (multiply(library, n, inputs) for library in (ferrule, openblas))
-    if not all(abs(x - y) <= 1e-13 * n for x, y in zip(product[::101], expected[::101])):
+    if not all(abs(x - y) <= 1e-13 * n for x, y in zip(product[::101], expected[::101], strict=True)):
         sys.exit("The sides differ.")
     counters = (ctypes.c_uint64 * 4)()
     ferrule.ferrule_blas_counters(counters)

@@ -11,6 +11,7 @@ import sys
 import time
 from collections.abc import Callable
 from functools import partial
+from itertools import pairwise
 
 import torch
 from safetensors.torch import load_file
@@ -57,7 +58,10 @@ def heap(n: int, dtype: torch.dtype) -> list[Way]:
     pinned = [tensor.pin_memory() for tensor in (a, b, c)]
 
     def through_pinned() -> None:
-        x, y = (stage.copy_(host).to(GPU, non_blocking=True) for stage, host in zip(pinned, (a, b)))
+        x, y = (
+            stage.copy_(host).to(GPU, non_blocking=True)
+            for stage, host in zip(pinned[:2], (a, b), strict=True)
+        )
         c.copy_(pinned[2].copy_(x @ y))
 
     return [lambda: c.copy_(a.to(GPU) @ b.to(GPU)), through_pinned]
@@ -75,7 +79,7 @@ def reduction(call: Callable[[torch.Tensor, torch.Tensor], torch.Tensor]) -> lis
 
 def mlp(batch: int) -> list[Way]:
     widths = [784, 512, 256, 10]
-    layers = [(random(outputs, inputs).T, random(outputs)) for inputs, outputs in zip(widths, widths[1:])]
+    layers = [(random(outputs, inputs).T, random(outputs)) for inputs, outputs in pairwise(widths)]
     pixels, scores = random(batch, widths[0]).cpu(), random(batch, widths[-1]).cpu()
     pinned = pixels.pin_memory()
 

@@ -11,8 +11,6 @@ use ferrule_core::graph::{Graph, Recorder};
 use ferrule_core::handle::{self, Held};
 use ferrule_core::kernel::{AddressMode, Elementwise, Kernel, Module, Sampling, TextureArray};
 use ferrule_core::memory::{Deleter, Space};
-use ferrule_core::ops::Formula::{self, Add, Divide, Maximum, Minimum, Multiply, Subtract};
-use ferrule_core::ops::Reduction;
 use ferrule_core::runtime::Runtime;
 use ferrule_core::stream::{Event, Sink, Stream};
 use ferrule_core::{Error, Result};
@@ -74,8 +72,6 @@ primitives! {
     DataType = "I", |ordinal: i32| data_type(ordinal.into());
     Space = "Z", |pinned: u8| Ok(if pinned != 0 { Space::Pinned } else { Space::Device });
     Activation = "I", |code: i32| numbered(code, [Activation::None, Relu, Gelu, GeluTanh, Sigmoid, Tanh, Silu]);
-    Formula = "I", |code: i32| numbered(code, [Add, Subtract, Multiply, Divide, Maximum, Minimum]);
-    Reduction = "I", |code: i32| numbered(code, [Reduction::Sum, Reduction::Mean, Reduction::Max]);
     Precision = "I", |code: i32| numbered(code, [Precision::Split, Precision::Plain, Precision::Tf32]);
     Sampling = "I", |code: i32| Ok(sampling(code));
     &'static Device = "I", |index: i32| usize::try_from(index).map_or_else(|_| Ok(Runtime::get().cpu()), |index| Runtime::get().gpu(index));

@@ -12,6 +12,8 @@ use smallvec::SmallVec;
 #[derive(Clone, Copy, PartialEq)]
 pub enum Types {
     Floats,
+    /// FP32 and FP64.
+    Reals,
     Indices,
     Any,
 }
@@ -68,6 +70,12 @@ impl<'a> Role<'a> {
             self.types != Types::Indices || is_index,
             Argument,
             "{name} is {dtype}, but must be INT32 or INT64"
+        );
+        let is_real = matches!(dtype, DataType::Float32 | DataType::Float64);
+        ensure!(
+            self.types != Types::Reals || is_real,
+            Argument,
+            "{name} is {dtype}, but must be FLOAT32 or FLOAT64"
         );
         let Operand::Device(view) = operand else { return Ok(()) };
         view.buffer.check_on(sink.stream(), name)?;

@@ -1,6 +1,6 @@
 //! Operations in which each element of the output stands alone.
 
-use super::call::{self, Call, Role};
+use super::call::{self, Call, Role, Types};
 use crate::Result;
 use crate::array::Operand;
 use crate::backend::{Activation, Formula, Grid, Operation, Slot, Task};
@@ -118,14 +118,15 @@ pub fn adam(
 ) -> Result<()> {
     let (Adam { learning_rate, betas, epsilon, weight_decay }, shape) = (settings, weights.grid());
     if let Input::Value(step) = step {
-        ensure!(step >= 1.0, Argument, "steps count from 1, but this is {step}");
+        ensure!((1.0..).contains(&step), Argument, "steps count from 1, but this is {step}");
     }
+    // In 16 bits a count stalls, and small changes to the moments are lost.
     let roles = [
         Role::updated("the weights' view", weights),
         Role::input("the gradient", gradient).shaped(shape.rows, shape.columns)?,
-        step.role("the step", shape)?.shaped(1, 1)?,
-        Role::updated("the first moment", mean).shaped(shape.rows, shape.columns)?,
-        Role::updated("the second moment", square).shaped(shape.rows, shape.columns)?,
+        step.role("the step", shape)?.of(Types::Reals).shaped(1, 1)?,
+        Role::updated("the first moment", mean).of(Types::Reals).shaped(shape.rows, shape.columns)?,
+        Role::updated("the second moment", square).of(Types::Reals).shaped(shape.rows, shape.columns)?,
     ];
     let numbers =
         [learning_rate, 1.0 - betas[0], 1.0 - betas[1], epsilon, 1.0 - learning_rate * weight_decay];

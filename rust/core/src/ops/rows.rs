@@ -14,10 +14,12 @@ const MOST_SELECTED: u64 = 1024;
 /// How many parts fill a large GPU once, if each has at least `least` elements. It depends on no device, so that a
 /// sum's order does not.
 fn parts(input: Grid, wanted: u64, least: u64) -> u64 {
-    (wanted / input.rows.next_power_of_two()).min(input.columns / least).max(1)
+    let most = (wanted / input.rows.next_power_of_two()).min(input.columns / least).max(1);
+    // Parts are multiples of 8 long, and the last must not get a remainder from each.
+    (input.columns / input.columns.div_ceil(most).next_multiple_of(8)).max(1)
 }
 
-/// What [`reduce`] makes of a row. Java has the same order.
+/// What [`reduce`] makes of a row.
 #[derive(Clone, Copy, PartialEq, Eq)]
 #[expect(missing_docs, reason = "the names say it all")]
 pub enum Reduction {
@@ -101,7 +103,7 @@ pub fn rows(
     output: &Operand<'_>,
 ) -> Result<()> {
     ensure!(function != RowFunction::CrossEntropy, Argument, "cross-entropy needs labels");
-    ensure!(epsilon >= 0.0, Argument, "epsilon is {epsilon}, but must be 0 or more");
+    ensure!((0.0..).contains(&epsilon), Argument, "epsilon is {epsilon}, but must be 0 or more");
     let shape = input.grid();
     let roles = [
         Role::output("the output", output).shaped(shape.rows, shape.columns)?,

@@ -61,15 +61,15 @@ impl Argument for Vec<Slice<'_>> {
 }
 
 natives! {
-    fn openNpy(path: &[u8]) -> Resource {
+    fn readNpy(path: &[u8]) -> Resource {
         TensorFile::npy(path_of(path)).map(Resource::of)
     }
 
-    fn openSafetensors(path: &[u8]) -> Resource {
+    fn readSafetensors(path: &[u8]) -> Resource {
         TensorFile::safetensors(path_of(path)).map(Resource::of)
     }
 
-    fn openRange(path: &[u8], offset: u64, dtype: DataType, length: u64) -> Resource {
+    fn readRange(path: &[u8], offset: u64, dtype: DataType, length: u64) -> Resource {
         TensorFile::range(path_of(path), offset, dtype, length).map(Resource::of)
     }
 

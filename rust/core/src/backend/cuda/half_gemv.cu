@@ -6,7 +6,7 @@
 typedef long long i64;
 
 // A team of LANES threads takes ROWS rows.
-constexpr int THREADS = 256, LANES = 8, ROWS = 4;
+constexpr int THREADS = 256, LANES = 16, ROWS = 4;
 
 // The stride and the depth are in units of eight elements.
 struct Job {
@@ -21,7 +21,7 @@ template <int TYPE>
 __device__ __forceinline__ void multiply(const Job& job) {
   const i64 top = ((i64)blockIdx.x * THREADS + threadIdx.x) / LANES * ROWS;
   float sums[ROWS] = {};
-#pragma unroll 2
+#pragma unroll 3
   for (int k = threadIdx.x % LANES; k < job.depth; k += LANES) {
     const uint4 x = __ldg(job.x + k);
 #pragma unroll
@@ -41,7 +41,7 @@ __device__ __forceinline__ void multiply(const Job& job) {
   if (threadIdx.x % LANES < ROWS && row < job.rows) job.y[row] = job.beta == 0 ? own : own + job.beta * job.y[row];
 }
 
-extern "C" __global__ void __launch_bounds__(THREADS, 4) half_gemv(const Job job) {
+extern "C" __global__ void __launch_bounds__(THREADS, 3) half_gemv(const Job job) {
   if (job.type == FLOAT16) multiply<FLOAT16>(job);
   else multiply<BFLOAT16>(job);
 }

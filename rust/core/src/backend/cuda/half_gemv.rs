@@ -7,7 +7,7 @@ use crate::backend::Product;
 use crate::element::DataType;
 use cudarc::driver::sys::CUstream;
 
-const ROWS_OF_A_BLOCK: u64 = THREADS as u64 / 8 * 4;
+const ROWS_OF_A_BLOCK: u64 = THREADS as u64 / 16 * 4;
 
 #[repr(C)]
 struct Job {

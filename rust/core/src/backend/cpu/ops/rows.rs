@@ -76,13 +76,19 @@ pub unsafe fn rows<T: Real>(task: &Task, function: RowFunction) {
     // SAFETY: the caller's promise; the label is checked, and the row is this thread's.
     for_each(rows, 4 * columns, strips::<T, 1>, |[strip], row| unsafe {
         let (places, add, least) = (|| Place::strips(row, 0..columns), |a, b| a + b, f64::NEG_INFINITY);
-        let centre = places().fold(if softens { least } else { 0.0 }, |total, place| {
-            match (function, place.load(input, strip)) {
-                (Standardize, values) => fold_strip(total, values, 0.0, |x| x / columns as f64, add),
-                (Normalize, values) => fold_strip(total, values, 0.0, f64::abs, larger),
-                (_, values) => fold_strip(total, values, least, |x| x, larger),
-            }
-        });
+        // Taken from the first element, the mean of a constant row is exact.
+        let first =
+            if function == Standardize { Place::one(row, 0).load(input, strip)[0].into() } else { 0.0 };
+        let centre = first
+            + places().fold(if softens { least } else { 0.0 }, |total, place| {
+                match (function, place.load(input, strip)) {
+                    (Standardize, values) => {
+                        fold_strip(total, values, 0.0, |x| (x - first) / columns as f64, add)
+                    }
+                    (Normalize, values) => fold_strip(total, values, 0.0, f64::abs, larger),
+                    (_, values) => fold_strip(total, values, least, |x| x, larger),
+                }
+            });
         let shifted = T::of(centre);
         let shift = |values: &mut [T]| match function {
             Softmax | CrossEntropy => values.iter_mut().for_each(|x| *x = (*x - shifted).exp()),

@@ -143,6 +143,8 @@ __device__ __forceinline__ i64 load_index(const Slot& slot, i64 row, i64 column)
   return slot.type == INT32 ? *(const int*)slot.at(row, column) : *(const i64*)slot.at(row, column);
 }
 
+__device__ __forceinline__ void prefetch(u64 address) { asm volatile("prefetch.global.L2 [%0];" ::"l"(address)); }
+
 // NaN wins.
 template <typename T>
 __device__ __forceinline__ T larger(T a, T b) { return a > b || a != a ? a : b; }
@@ -158,7 +160,7 @@ struct Team {
 
   __device__ __forceinline__ Team(const Job& job) : job(job), lane(threadIdx.x & ((1 << job.team_bits) - 1)) {
     const u64 number = ((u64)blockIdx.x * blockDim.x + threadIdx.x) >> job.team_bits;
-    row = number / job.parts, part = number - row * job.parts, start = part * job.part_length;
+    row = job.parts == 1 ? number : job.rows == 1 ? number >= job.parts : number / job.parts, part = number - row * job.parts, start = part * job.part_length;
     end = !exists() ? start : part + 1 == job.parts ? job.columns : start + job.part_length;
   }
 

@@ -49,6 +49,10 @@ __device__ __forceinline__ void fold_across(const Job& job) {
   own.store(job.slots[0], job.aligned, totals);
 }
 
+// A power of two that brings a magnitude near 1, so that no square overflows or underflows.
+__device__ __forceinline__ float towards_one(float x) { return __int_as_float(max(254 - (__float_as_int(x) >> 23), 1) << 23); }
+__device__ __forceinline__ double towards_one(double x) { return __hiloint2double(max(2046 - (__double2hiint(x) >> 20), 1) << 20, 0); }
+
 // A thread's share of a row. Its first runs stay in registers, and the rest are read again for each pass.
 template <typename T>
 struct Share {
@@ -58,6 +62,9 @@ struct Share {
   Run<T> held[HELD];
 
   __device__ __forceinline__ Share(const Team& team, T padding) : team(team), padding(padding) {
+    // Halves are widened as they arrive, which would hold up the next load.
+    const Slot& input = team.job.slots[1];
+    if (input.type < FLOAT32) for_each_held([&](Place place, Run<T>&) { if (place.count > 0) prefetch(input.at(place.row, place.first)); });
     for_each_held([&](Place place, Run<T>& x) { x = place.load<T>(team.job.slots[1], team.job.aligned, padding); });
   }
 
@@ -84,10 +91,11 @@ __device__ __forceinline__ void rows(const Job& job) {
   const Team team(job);
   const int code = job.code;
   const bool softens = code <= CROSS_ENTROPY;
-  const u64 label = code == CROSS_ENTROPY && team.exists() ? load_index(job.slots[2], team.row, 0) : ~0ull;
-  const T logit = label < job.columns ? load_one<T>(job.slots[1], team.row, label) : 0;
+  // The label's element, or the first: taken from that, the mean of a constant row is exact.
+  const u64 label = !team.exists() ? ~0ull : code == CROSS_ENTROPY ? load_index(job.slots[2], team.row, 0) : code == STANDARDIZE ? 0 : ~0ull;
+  const T pivot = label < job.columns ? load_one<T>(job.slots[1], team.row, label) : 0;
   T centre = softens ? -INFINITE : 0, total = 0;
-  Share<T> share(team, centre);
+  Share<T> share(team, softens ? centre : pivot);
   const auto nothing = [](Run<T>&) {};
 
   // A NaN that the first pass drops turns up in the second.
@@ -97,13 +105,14 @@ __device__ __forceinline__ void rows(const Job& job) {
     } else if (code == NORMALIZE) {
       FOR_EACH centre = fmax(centre, fabs(x[i]));
     } else {
-      centre += ((x[0] + x[1]) + (x[2] + x[3])) + ((x[4] + x[5]) + (x[6] + x[7]));
+      T part = 0;
+      FOR_EACH part += x[i] - pivot;
+      centre += part;
     }
   });
   centre = team.join(centre, Folder<T>{code == STANDARDIZE ? SUM : MAX});
-  // A power of two that brings the largest magnitude near 1, so that no square overflows or underflows.
-  const T scale = code == NORMALIZE && centre > 0 ? ldexp(T(1), min(-ilogb(centre), sizeof(T) == 4 ? 126 : 1022)) : 1;
-  const T offset = code == STANDARDIZE ? centre / job.columns : 0;
+  const T scale = code == NORMALIZE ? towards_one(centre) : 1;
+  const T offset = code == STANDARDIZE ? pivot + centre / job.columns : 0;
   const auto shift = [&](Run<T>& x) {
     if (softens) {
       FOR_EACH x[i] = exp(x[i] - centre);
@@ -124,12 +133,12 @@ __device__ __forceinline__ void rows(const Job& job) {
   total = team.join(total, Folder<T>{SUM});
   if (code == CROSS_ENTROPY) {
     if (label >= job.columns) total = NOT_A_NUMBER;
-    if (team.exists() && team.lane == 0) store_one(job.slots[3], team.row, 0, log(total) + (centre - logit));
+    if (team.exists() && team.lane == 0) store_one(job.slots[3], team.row, 0, log(total) + (centre - pivot));
   }
 
   if (job.slots[0].type == VALUE) return;
   const T spread = code == STANDARDIZE ? total / job.columns + T(job.numbers[0]) : total;
-  const T factor = softens ? 1 / total : spread == 0 ? 0 : 1 / sqrt(spread);
+  const T factor = softens ? 1 / total : spread == 0 ? 0 : rsqrt(spread);
   share.pass(shift, [&](Place place, Run<T>& x) {
     FOR_EACH x[i] *= factor;
     if (code == CROSS_ENTROPY) {

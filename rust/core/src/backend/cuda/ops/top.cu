@@ -84,9 +84,6 @@ __device__ __forceinline__ void top(const Job& job) {
   Entry<T>*const entries = (Entry<T>*)memory + threadIdx.x / 32 * job.detail, bar = Entry<T>::worst();
   int count = 0;
   team.for_each_run(T(NOT_A_NUMBER), [&](Place place, Run<T> x) {
-    // A warp is too slow for the memory if it asks for one run at a time.
-    const i64 later = place.first + 3 * 32 * RUN;
-    if (later < team.end) asm volatile("prefetch.global.L2 [%0];" ::"l"(job.slots[1].at(team.row, later)));
     if (!__any_sync(~0u, largest_key(x) >= bar.key)) return;
     FOR_EACH {
       const Entry<T> entry = {key_of(x[i]), (unsigned)place.column(i)};

@@ -64,7 +64,7 @@ public final class CudaFiles {
    * @throws IOException if the file cannot be read, is damaged, or holds no {@link DataType}
    */
   public Tensor readNpy(Path file) throws IOException {
-    try (var open = new TensorFile(Native.openNpy(nativeName(file)))) {
+    try (var open = new TensorFile(Native.readNpy(nativeName(file)))) {
       return open.readLone(stream);
     }
   }
@@ -119,7 +119,7 @@ public final class CudaFiles {
   public CudaArray readRange(Path file, long byteOffset, DataType type, long length)
       throws IOException {
     try (var open =
-        new TensorFile(Native.openRange(nativeName(file), byteOffset, type.code(), length))) {
+        new TensorFile(Native.readRange(nativeName(file), byteOffset, type.code(), length))) {
       return open.readLone(stream).array();
     }
   }
@@ -197,7 +197,7 @@ public final class CudaFiles {
   }
 
   private static TensorFile openSafetensors(Path file) throws IOException {
-    return new TensorFile(Native.openSafetensors(nativeName(file)));
+    return new TensorFile(Native.readSafetensors(nativeName(file)));
   }
 
   /** A path's text loses what the locale cannot spell, but its URI escapes the very bytes. */

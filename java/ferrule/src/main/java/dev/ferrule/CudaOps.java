@@ -22,17 +22,6 @@ import org.jspecify.annotations.Nullable;
  * other overlap is allowed.
  */
 public final class CudaOps {
-  // As the native library numbers the functions, and the reductions.
-  private static final int ADD = 0;
-  private static final int SUBTRACT = 1;
-  private static final int MULTIPLY = 2;
-  private static final int DIVIDE = 3;
-  private static final int MAXIMUM = 4;
-  private static final int MINIMUM = 5;
-  private static final int SUM = 0;
-  private static final int MEAN = 1;
-  private static final int MAX = 2;
-
   private final CudaStream stream;
 
   /** Makes the operations for the default stream of the default device. */
@@ -64,72 +53,72 @@ public final class CudaOps {
 
   /** Sets {@code output = x + y}. */
   public void add(View x, View y, View output) {
-    arithmetic(ADD, x, y, output);
+    Native.add(stream.openId(), input(x, output), input(y, output), 0, output.open());
   }
 
   /** Sets {@code output = x + y}. */
   public void add(View x, double y, View output) {
-    Native.arithmetic(stream.openId(), ADD, input(x, output), 0, null, y, output.open());
+    Native.add(stream.openId(), input(x, output), null, y, output.open());
   }
 
   /** Sets {@code output = x - y}. */
   public void subtract(View x, View y, View output) {
-    arithmetic(SUBTRACT, x, y, output);
+    Native.subtract(stream.openId(), input(x, output), input(y, output), 0, output.open());
   }
 
   /** Sets {@code output = x - y}. */
   public void subtract(View x, double y, View output) {
-    Native.arithmetic(stream.openId(), SUBTRACT, input(x, output), 0, null, y, output.open());
+    Native.subtract(stream.openId(), input(x, output), null, y, output.open());
   }
 
   /** Sets {@code output = x - y}. */
   public void subtract(double x, View y, View output) {
-    Native.arithmetic(stream.openId(), SUBTRACT, null, x, input(y, output), 0, output.open());
+    Native.subtract(stream.openId(), null, input(y, output), x, output.open());
   }
 
   /** Sets {@code output = x * y}. */
   public void multiply(View x, View y, View output) {
-    arithmetic(MULTIPLY, x, y, output);
+    Native.multiply(stream.openId(), input(x, output), input(y, output), 0, output.open());
   }
 
   /** Sets {@code output = x * y}. */
   public void multiply(View x, double y, View output) {
-    Native.arithmetic(stream.openId(), MULTIPLY, input(x, output), 0, null, y, output.open());
+    Native.multiply(stream.openId(), input(x, output), null, y, output.open());
   }
 
   /** Sets {@code output = x / y}. */
   public void divide(View x, View y, View output) {
-    arithmetic(DIVIDE, x, y, output);
+    Native.divide(stream.openId(), input(x, output), input(y, output), 0, output.open());
   }
 
   /** Sets {@code output = x / y}. */
   public void divide(View x, double y, View output) {
-    Native.arithmetic(stream.openId(), DIVIDE, input(x, output), 0, null, y, output.open());
+    Native.divide(stream.openId(), input(x, output), null, y, output.open());
   }
 
   /** Sets {@code output = x / y}. */
   public void divide(double x, View y, View output) {
-    Native.arithmetic(stream.openId(), DIVIDE, null, x, input(y, output), 0, output.open());
+    Native.divide(stream.openId(), null, input(y, output), x, output.open());
   }
 
   /** Sets {@code output = max(x, y)}, which is NaN if either is. */
   public void maximum(View x, View y, View output) {
-    arithmetic(MAXIMUM, x, y, output);
+    Native.maximum(stream.openId(), input(x, output), input(y, output), 0, output.open());
   }
 
   /** Sets {@code output = max(x, y)}, which is NaN if either is. */
   public void maximum(View x, double y, View output) {
-    Native.arithmetic(stream.openId(), MAXIMUM, input(x, output), 0, null, y, output.open());
+    Native.maximum(stream.openId(), input(x, output), null, y, output.open());
   }
 
   /** Sets {@code output = min(x, y)}, which is NaN if either is. */
   public void minimum(View x, View y, View output) {
-    arithmetic(MINIMUM, x, y, output);
+    Native.minimum(stream.openId(), input(x, output), input(y, output), 0, output.open());
   }
 
   /** Sets {@code output = min(x, y)}, which is NaN if either is. */
   public void minimum(View x, double y, View output) {
-    Native.arithmetic(stream.openId(), MINIMUM, input(x, output), 0, null, y, output.open());
+    Native.minimum(stream.openId(), input(x, output), null, y, output.open());
   }
 
   /** Sets {@code output = activation(x)}. */
@@ -166,8 +155,9 @@ public final class CudaOps {
   }
 
   /**
-   * Updates the weights and the two moments, which start as zeros, by one step of Adam. Keep the
-   * moments in FLOAT32 or FLOAT64: in FLOAT16, the squares of small gradients round to 0.
+   * Updates the weights and the two moments, which are FLOAT32 or FLOAT64 and start as zeros, by
+   * one step of Adam. Keep the moments in FLOAT32 or FLOAT64: in FLOAT16, the squares of small
+   * gradients round to 0.
    *
    * @param step the number of this step, from 1
    */
@@ -206,32 +196,32 @@ public final class CudaOps {
 
   /** Sets each element of the output to one row's sum. */
   public void sumOfEachRow(MatrixView input, VectorView output) {
-    Native.reduce(stream.openId(), SUM, input.open(), output.open());
+    Native.sumOfEachRow(stream.openId(), input.open(), output.open());
   }
 
   /** Sets each element of the output to one column's sum. */
   public void sumOfEachColumn(MatrixView input, VectorView output) {
-    Native.reduce(stream.openId(), SUM, input.transpose(), output.open());
+    Native.sumOfEachColumn(stream.openId(), input.open(), output.open());
   }
 
   /** Sets each element of the output to one row's mean. */
   public void meanOfEachRow(MatrixView input, VectorView output) {
-    Native.reduce(stream.openId(), MEAN, input.open(), output.open());
+    Native.meanOfEachRow(stream.openId(), input.open(), output.open());
   }
 
   /** Sets each element of the output to one column's mean. */
   public void meanOfEachColumn(MatrixView input, VectorView output) {
-    Native.reduce(stream.openId(), MEAN, input.transpose(), output.open());
+    Native.meanOfEachColumn(stream.openId(), input.open(), output.open());
   }
 
   /** Sets each element of the output to one row's largest element, or NaN if it has one. */
   public void maxOfEachRow(MatrixView input, VectorView output) {
-    Native.reduce(stream.openId(), MAX, input.open(), output.open());
+    Native.maxOfEachRow(stream.openId(), input.open(), output.open());
   }
 
   /** Sets each element of the output to one column's largest element, or NaN if it has one. */
   public void maxOfEachColumn(MatrixView input, VectorView output) {
-    Native.reduce(stream.openId(), MAX, input.transpose(), output.open());
+    Native.maxOfEachColumn(stream.openId(), input.open(), output.open());
   }
 
   /** Scales each row to a Euclidean length of 1. A row of zeros stays so. */
@@ -291,11 +281,6 @@ public final class CudaOps {
    */
   public void gatherRows(View source, VectorView indices, View output) {
     Native.gatherRows(stream.openId(), source.open(), indices.open(), output.open());
-  }
-
-  private void arithmetic(int function, View x, View y, View output) {
-    Native.arithmetic(
-        stream.openId(), function, input(x, output), 0, input(y, output), 0, output.open());
   }
 
   /** Beside a square matrix, a vector could be meant either way. */

@@ -250,14 +250,23 @@ final class Native {
 
   // Operations. Where an input may be a number, a null view stands for it.
 
-  static native void arithmetic(
-      long stream,
-      int function,
-      @Nullable View x,
-      double valueOfX,
-      @Nullable View y,
-      double valueOfY,
-      View output);
+  static native void add(
+      long stream, @Nullable View x, @Nullable View y, double number, View output);
+
+  static native void subtract(
+      long stream, @Nullable View x, @Nullable View y, double number, View output);
+
+  static native void multiply(
+      long stream, @Nullable View x, @Nullable View y, double number, View output);
+
+  static native void divide(
+      long stream, @Nullable View x, @Nullable View y, double number, View output);
+
+  static native void maximum(
+      long stream, @Nullable View x, @Nullable View y, double number, View output);
+
+  static native void minimum(
+      long stream, @Nullable View x, @Nullable View y, double number, View output);
 
   static native void activate(long stream, int activation, View x, View output);
 
@@ -282,7 +291,17 @@ final class Native {
       View mean,
       View square);
 
-  static native void reduce(long stream, int reduction, View input, View output);
+  static native void sumOfEachRow(long stream, View input, View output);
+
+  static native void sumOfEachColumn(long stream, View input, View output);
+
+  static native void meanOfEachRow(long stream, View input, View output);
+
+  static native void meanOfEachColumn(long stream, View input, View output);
+
+  static native void maxOfEachRow(long stream, View input, View output);
+
+  static native void maxOfEachColumn(long stream, View input, View output);
 
   static native void softmax(long stream, View input, View output);
 
@@ -386,11 +405,11 @@ final class Native {
 
   // Files
 
-  static native long openNpy(byte[] path) throws IOException;
+  static native long readNpy(byte[] path) throws IOException;
 
-  static native long openSafetensors(byte[] path) throws IOException;
+  static native long readSafetensors(byte[] path) throws IOException;
 
-  static native long openRange(byte[] path, long offset, int type, long length) throws IOException;
+  static native long readRange(byte[] path, long offset, int type, long length) throws IOException;
 
   static native String[] tensorNames(CudaResource file);
 

@@ -168,8 +168,9 @@ class ElementwiseOpsTest extends OpsFixture {
         () -> {
           PaddedMatrix w = matrix(7, 50);
           PaddedMatrix g = matrix(7, 50);
-          PaddedMatrix m = matrix(7, 50);
-          PaddedMatrix v = matrix(type, 7, 50, (i, j) -> random.nextDouble(4));
+          DataType real = type == FLOAT64 ? FLOAT64 : FLOAT32;
+          PaddedMatrix m = matrix(real, 7, 50, (i, j) -> random.nextDouble(-4, 4));
+          PaddedMatrix v = matrix(real, 7, 50, (i, j) -> random.nextDouble(4));
           int step = random.nextInt(1, 30);
           ops.adam(settings, step, w.view, g.view, m.view, v.view);
           PaddedMatrix.Values mean = (i, j) -> 0.8 * m.at(i, j) + 0.2 * g.at(i, j);
@@ -219,7 +220,7 @@ class ElementwiseOpsTest extends OpsFixture {
     MatrixView x = array.matrix(3, 3);
     MatrixView other = scope.zeros(FLOAT32, 6).matrix(2, 3);
     Class<IllegalArgumentException> bad = IllegalArgumentException.class;
-    assertRefused(bad, () -> ops.add(x, other, x), "second input is 2x3", "3x3");
+    assertRefused(bad, () -> ops.add(x, other, x), "add: the second input is 2x3", "3x3");
     assertRefused(bad, () -> ops.add(x, other.row(0), x), "transpose()", "asColumn()");
     assertRefused(bad, () -> ops.add(x, x.transpose(), x), "the output overlaps the second input");
     assertRefused(bad, () -> ops.add(x, x.row(0).transpose(), x), "overlaps");
@@ -231,6 +232,11 @@ class ElementwiseOpsTest extends OpsFixture {
     VectorView spare = other.row(0);
     assertRefused(bad, () -> ops.adam(adam, 0, x.row(0), spare, x.row(1), x.row(2)), "from 1");
     assertRefused(bad, () -> ops.adam(adam, 1, x.row(0), spare, x.row(1), x.row(1)), "overlaps");
+    VectorView halves = scope.zeros(FLOAT16, 3).vector();
+    assertRefused(
+        bad,
+        () -> ops.adam(adam, 1, x.row(0), spare, x.row(1), halves),
+        "second moment is FLOAT16");
     VectorView integers = scope.zeros(INT32, 3).vector();
     Class<UnsupportedOperationException> unsupported = UnsupportedOperationException.class;
     assertRefused(unsupported, () -> ops.add(integers, 1, spare), "INT32");

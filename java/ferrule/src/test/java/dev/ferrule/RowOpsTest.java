@@ -118,6 +118,15 @@ class RowOpsTest extends OpsFixture {
         });
   }
 
+  @ParameterizedTest
+  @CsvSource({"FLOAT32,768,12345.678", "FLOAT64,10,0.1", "FLOAT32,9001,1000.1"})
+  void aConstantRowIsStandardizedToZeros(DataType real, int n, double value) {
+    CudaArray x = scope.uninitialized(real, n);
+    x.fill(value);
+    ops.standardizeRows(x.matrix(1, n), 0, x.matrix(1, n));
+    assertEquals(0, blas.asum(x.vector()));
+  }
+
   @Test
   void rowsAtTheEndsOfTheRangeNeitherOverflowNorUnderflow() {
     float tiny = Float.MIN_VALUE;
@@ -263,7 +272,7 @@ class RowOpsTest extends OpsFixture {
     assertRefused(bad, () -> ops.topK(x, y, indices), "topK", "k is 2000", "1024");
     assertRefused(bad, () -> ops.argmax(x.block(0, 0, 2, 0), indices.column(0)), "0 elements");
     assertRefused(bad, () -> ops.argmax(x, y.column(0)), "FLOAT32", "INT32 or INT64");
-    assertRefused(bad, () -> ops.sumOfEachRow(x, y.row(0)), "2000x1", "2x1");
+    assertRefused(bad, () -> ops.sumOfEachRow(x, y.row(0)), "sumOfEachRow", "2000x1", "2x1");
     assertRefused(bad, () -> ops.sumOfEachRow(x, x.column(0)), "overlaps");
     assertRefused(bad, () -> ops.softmax(x, y.transpose()), "2000x2", "2x2000");
     assertRefused(bad, () -> ops.standardizeRows(x, -1, y), "epsilon");
