@@ -56,7 +56,7 @@ __device__ __forceinline__ double towards_one(double x) { return __hiloint2doubl
 // A thread's share of a row. Its first runs stay in registers, and the rest are read again for each pass.
 template <typename T>
 struct Share {
-  static constexpr int HELD = 16 / sizeof(T);
+  static constexpr int HELD = sizeof(T) == 4 ? 3 : 2;
   const Team& team;
   T padding;
   Run<T> held[HELD];
@@ -151,4 +151,4 @@ __device__ __forceinline__ void rows(const Job& job) {
 
 KERNELS(fold, 5, 4)
 KERNELS(fold_across, 4, 4)
-KERNELS(rows, 3, 2)
+KERNELS(rows, 4, 2)

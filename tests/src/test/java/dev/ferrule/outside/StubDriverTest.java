@@ -46,6 +46,7 @@ class StubDriverTest {
       CudaArray array = new CudaMemoryManager().upload(new float[] {1, 2});
       attempt(() -> new CudaBlas().scal(3, array.vector()));
       System.out.println(array + " " + array.device().name());
+      attempt(() -> new CudaBlas().axpy(1, array.vector(), array.vector()));
       attempt(() -> new CudaBlas().nrm2(array.vector()));
       attempt(() -> new CudaBlas().scal(0, array.vector()));
       attempt(array::zero);
@@ -106,7 +107,8 @@ class StubDriverTest {
     Child.run(Works.class, environment)
         .assertEnded(
             0,
-            "UnsupportedOperationException: nrm2: this cuBLAS has no",
+            "UnsupportedOperationException: axpy: this cuBLAS has no",
+            "UnsupportedOperationException: nrm2: this NVIDIA driver has no cuModuleLoadData",
             "CudaException: scal: cublasSscal_v2_64 failed",
             "4242",
             "unknown CUDA status 31337",
