@@ -32,6 +32,8 @@ struct Probe {
 
 // So many threads share each probe.
 constexpr int PROBES = 32, CREW = 16;
+// With fewer roundings than this, FP32 can err less than the dropped products of low halves do, if those are all alike.
+constexpr int FEWEST_STEPS = 100;
 
 // Each is the most that any line of an input has, as the bits of a float that is not negative.
 enum Measure { LARGEST, INVERSE_OF_LARGEST, INVERSE_OF_LEAST, SPAN, PEAK, ZEROS, SHORTFALL, MEASURES };
@@ -173,7 +175,7 @@ __device__ __forceinline__ bool is_safe(const float* a, const float* b, float de
   return ordinary && spread && in_range;
 }
 
-// Whether one term outweighs the rest of an output, or its terms cancel as they come: FP32's partial sums then stay
+// Whether one term outweighs the rest of an output, or its terms are few, or they cancel as they come: FP32's partial sums then stay
 // small, and its errors with them. A warp calls this, with a lane for each probe.
 __device__ __forceinline__ bool probes_object(const Job& job) {
   Probe p = {};
@@ -182,13 +184,14 @@ __device__ __forceinline__ bool probes_object(const Job& job) {
     const Probe part = job.probes[at];
     p.largest = max(p.largest, part.largest), p.sum += part.sum, p.squares += part.squares;
     p.squares_of_runs += part.squares_of_runs + p.total * (2 * part.runs + p.total * part.steps);
-    p.total += part.total;
+    p.total += part.total, p.steps += part.steps;
   }
   // FP32's squared errors go by the running sums and ours by the terms, and are a quarter of ours at a ratio of 6. Terms
   // with random signs give half their number.
   float ratio = p.sum > 0 ? min(p.squares_of_runs / p.squares, 12.) : 12;
-  for (int lanes = 1; lanes < PROBES; lanes *= 2) ratio += across(ratio, lanes);
-  return __any_sync(~0u, p.largest > 0.6f * p.sum || ratio < 7 * PROBES);
+  float steps = p.sum > 0 ? min(p.steps, 2. * FEWEST_STEPS) : FEWEST_STEPS;
+  for (int lanes = 1; lanes < PROBES; lanes *= 2) ratio += across(ratio, lanes), steps += across(steps, lanes);
+  return __any_sync(~0u, p.largest > 0.6f * p.sum || ratio < 7 * PROBES || steps < FEWEST_STEPS * PROBES);
 }
 
 extern "C" __global__ void __launch_bounds__(THREADS) judge(const Job job) {

@@ -69,6 +69,9 @@ class SplitAccuracyTest extends SplitFixture {
           (r, line, k) -> r.nextDouble(1, 1.001),
           (r, line, k) -> r.nextDouble(1, 1.001) * (k % 2 - 0.5)
         });
+    Lines fewAndAlike =
+        (r, line, k) -> r.nextInt(5) > 0 ? 0 : Math.exp(line % 7 * 0.1 + 1e-4 * r.nextGaussian());
+    pairs.add(new Lines[] {fewAndAlike, fewAndAlike});
     // FLOAT32 is exact here, and the whole result is in the product of the low halves.
     pairs.add(
         new Lines[] {
