@@ -190,6 +190,13 @@ impl Stream {
         self.device.checked(|| self.queue.record(signal))
     }
 
+    /// Takes now the workspace that `op` would need.
+    pub(crate) fn prepare_for(&'static self, op: &Op) -> Result<()> {
+        let bytes = self.device.backend().workspace_bytes(op);
+        let lacks = bytes > 0 && self.state.lock().workspace.is_none();
+        if lacks { self.take_workspace(bytes) } else { Ok(()) }
+    }
+
     /// Allocating may wait for the device, so it is done outside the lock.
     #[cold]
     fn take_workspace(&'static self, bytes: u64) -> Result<()> {

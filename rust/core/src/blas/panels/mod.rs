@@ -7,6 +7,7 @@ mod plan;
 
 use super::{Factor, Factors, Kind, shapes};
 use crate::array::{Operand, View};
+use crate::backend::Op;
 use crate::error::ran_out;
 use crate::memory::{Buffer, SLAB, Space};
 use crate::stream::{Sink, Stream};
@@ -66,6 +67,10 @@ pub fn multiply_within(
     let reads_c = routine.beta != Factor::Value(0.0);
     loop {
         let plan = Plan::new(extents, operands.map(size_on_host), reads_c, room);
+        if plan.steps() > 1 {
+            // The first panel may be split, and a later one must not then be the first to need cuBLAS's memory.
+            stream.prepare_for(&Op::Blas(routine))?;
+        }
         let lease = || (plan.steps() > 1).then(|| stream.device().new_stream()).transpose();
         let leases = [lease()?, lease()?];
         let [up, down] = leases.each_ref().map(|lease| lease.as_ref().map_or(stream, |lease| lease.stream()));
