@@ -53,6 +53,15 @@ pub fn counters() -> [u64; 4] {
     std::array::from_fn(|index| COUNTERS.iter().map(|row| row[index].load(Relaxed)).sum())
 }
 
+/// The index of the GPU that calls may run on, or `None` if all run on the CPU.
+pub fn gpu() -> Result<Option<usize>> {
+    match *PLACEMENT {
+        Placement::Cpu => Ok(None),
+        Placement::Auto => Runtime::get().default_gpu(),
+        Placement::Gpu => Ok(Runtime::get().default_gpu()?.or(Some(0))),
+    }
+}
+
 /// Writes one line to stderr. Unlike `eprintln!`, it does not panic if nobody is reading.
 pub fn say(message: std::fmt::Arguments<'_>) {
     use std::io::Write;

@@ -42,6 +42,14 @@ natives! {
         Ok(blas::cpu_threads() as u64)
     }
 
+    fn standardBlasGpu() -> Option<usize> {
+        blas::host::gpu()
+    }
+
+    fn standardBlasCounters() -> Vec<u64> {
+        Ok(blas::host::counters().into())
+    }
+
     fn splitStats(device: &'static Device) -> Vec<u64> {
         Ok(device.split_counts().get().into())
     }

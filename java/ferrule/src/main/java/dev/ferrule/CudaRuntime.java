@@ -19,7 +19,7 @@ import org.jspecify.annotations.Nullable;
 public final class CudaRuntime {
   private static volatile @Nullable CudaRuntime instance;
 
-  private final String library;
+  final NativeLoader.Library library;
   private final boolean publishesBeans;
   private final ConcurrentHashMap<Integer, Device> devices = new ConcurrentHashMap<>();
   private volatile @Nullable Device defaultDevice;
@@ -139,11 +139,12 @@ public final class CudaRuntime {
    */
   public Diagnosis diagnose() {
     String[] report = Native.diagnose();
-    String text = "ok  library   " + library + ", on Java " + Runtime.version() + "\n" + report[0];
+    String text =
+        "ok  library   " + library.origin() + ", on Java " + Runtime.version() + "\n" + report[0];
     return new Diagnosis(text, Boolean.parseBoolean(report[1]));
   }
 
-  private Device device(int index) {
+  Device device(int index) {
     Device device = devices.get(index);
     if (device != null) {
       return device;

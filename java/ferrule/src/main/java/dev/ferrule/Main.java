@@ -1,5 +1,8 @@
 package dev.ferrule;
 
+import java.net.URI;
+import java.net.URL;
+import java.nio.file.Path;
 import java.util.Locale;
 
 /** The jar's command line. */
@@ -7,9 +10,12 @@ final class Main {
   private static final String USAGE =
       """
       Usage: java -jar ferrule.jar doctor [--require gpu]
+             java -jar ferrule.jar netlib
 
-      Prints what was found, what was not, and the remedy.
+      doctor prints what was found, what was not, and the remedy.
       With --require gpu, the exit code is 1 unless a GPU is usable.
+
+      netlib prints the JVM flag that makes dev.ludovic.netlib, and so Breeze, use Ferrule.
       """;
 
   private Main() {}
@@ -19,6 +25,7 @@ final class Main {
         switch (String.join(" ", arguments).replace('=', ' ').toLowerCase(Locale.ROOT)) {
           case "doctor" -> doctor(false);
           case "doctor --require gpu" -> doctor(true);
+          case "netlib" -> netlib();
           case "--help", "-h", "help", "doctor --help" -> {
             System.out.print(USAGE);
             yield 0;
@@ -28,6 +35,12 @@ final class Main {
             yield 2;
           }
         });
+  }
+
+  private static int netlib() {
+    URL jar = Main.class.getProtectionDomain().getCodeSource().getLocation();
+    System.out.println("-javaagent:" + Path.of(URI.create(jar.toString())));
+    return 0;
   }
 
   private static int doctor(boolean requireGpu) {

@@ -128,6 +128,11 @@ final class Native {
 
   static native long cpuThreads();
 
+  /** Returns the device that the standard symbols may use. */
+  static native int standardBlasGpu();
+
+  static native long[] standardBlasCounters();
+
   static native long[] splitStats(int device);
 
   /** The bits of r, z, c and s. */

@@ -31,13 +31,21 @@ final class NativeLoader {
 
   private NativeLoader() {}
 
-  /** Returns where the library came from. */
-  static String load() {
+  /**
+   * A library that has been loaded.
+   *
+   * @param origin where it came from, in words
+   * @param file the name under which {@code dlopen} finds this copy, even once the file is deleted
+   */
+  record Library(String origin, Path file) {}
+
+  static Library load() {
     Optional<String> explicit = Settings.text("ferrule.native.path");
     if (explicit.isPresent()) {
       try {
-        System.load(Path.of(explicit.get()).toAbsolutePath().toString());
-        return explicit.get();
+        Path file = Path.of(explicit.get()).toAbsolutePath();
+        System.load(file.toString());
+        return new Library(explicit.get(), file);
       } catch (LinkageError | InvalidPathException e) {
         throw new CudaUnavailableException(
             "ferrule.native.path does not name Ferrule's library: " + e);
@@ -47,8 +55,7 @@ final class NativeLoader {
     var failures = new StringBuilder();
     for (String folder : folders()) {
       try {
-        unpackAndLoad(resource, Path.of(folder));
-        return resource + " in the jar";
+        return new Library(resource + " in the jar", unpackAndLoad(resource, Path.of(folder)));
       } catch (IOException | LinkageError | InvalidPathException e) {
         failures.append("\n  ").append(folder).append(": ").append(e);
       }
@@ -101,7 +108,7 @@ final class NativeLoader {
         "/dev/shm");
   }
 
-  private static void unpackAndLoad(String resource, Path folder) throws IOException {
+  private static Path unpackAndLoad(String resource, Path folder) throws IOException {
     Path file =
         folder
             .toRealPath()
@@ -120,6 +127,7 @@ final class NativeLoader {
       Files.deleteIfExists(file);
     }
     sweep(folder);
+    return file;
   }
 
   /**

@@ -9,7 +9,7 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 
-/** Builds stand-ins for NVIDIA's libraries, under their versioned names only. */
+/** Builds stand-ins for native libraries, under their versioned names only. */
 final class Stubs {
   private Stubs() {}
 
@@ -23,6 +23,12 @@ final class Stubs {
     compile("cublasLt.c", lt, "-DMAJOR=" + major);
     compile("cublas.c", folder.resolve("libcublas.so." + major), "-x", "none", lt.toString());
     return folder;
+  }
+
+  static Path blas(Path folder) throws IOException, InterruptedException {
+    Path library = folder.resolve("libotherblas.so.3");
+    compile("blas.c", library);
+    return library;
   }
 
   private static void compile(String source, Path library, String... more)
