@@ -1,0 +1,87 @@
+package dev.ferrule.spark;
+
+import static org.junit.jupiter.api.Assertions.assertArrayEquals;
+import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertTrue;
+
+import dev.ferrule.Child;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Arrays;
+import java.util.List;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/** Real Spark, started by {@code spark-submit}, with the plugin's jar sent through --jars. */
+class ClusterTest {
+  private static final long PRODUCT_FLOPS = 2L * Workloads.M * Workloads.N * Workloads.K;
+
+  @TempDir private Path home;
+
+  private static double[] values(Child run, String name) {
+    String line =
+        run.output()
+            .lines()
+            .filter(text -> text.startsWith(name + "="))
+            .findFirst()
+            .orElseThrow(() -> new AssertionError("no " + name + " in: " + run.output()));
+    return Arrays.stream(line.substring(name.length() + 1).split(" "))
+        .mapToDouble(Double::parseDouble)
+        .toArray();
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"spark3", "spark4"})
+  void executorsDoStockSparksWorkInFerruleAndSurviveALoss(String version) throws Exception {
+    var spark = Installation.of(version, home);
+    Child stock = spark.submit("local[2]", "stock", List.of());
+    stock.assertEnded(0);
+    Child run =
+        spark.submitWithPlugin(
+            "local-cluster[2,1,512]",
+            "cluster",
+            "spark.executor.cores=1",
+            "spark.ferrule.memory.limit=256m",
+            "spark.metrics.namespace=test",
+            "spark.metrics.conf.*.sink.csv.class=org.apache.spark.metrics.sink.CsvSink",
+            "spark.metrics.conf.*.sink.csv.period=1",
+            "spark.metrics.conf.*.sink.csv.directory=" + home);
+    run.assertEnded(0);
+
+    for (String workload : List.of("product", "regression", "perceptron")) {
+      assertArrayEquals(values(stock, workload), values(run, workload), 1e-9, workload);
+      assertTrue(values(run, workload + " flops")[0] > 10_000, workload);
+    }
+    assertEquals(PRODUCT_FLOPS, values(run, "product flops")[0]);
+    assertEquals(256 << 20, values(run, "deviceLimitBytes")[0]);
+    assertEquals(0, values(run, "gpuCalls")[0]);
+    assertArrayEquals(values(stock, "product"), values(run, "product after a loss"), 1e-9);
+    assertEquals(1, values(run, "replacements")[0]);
+  }
+
+  @Test
+  void inLocalModeTheDriversFerruleDoesTheTasks() throws Exception {
+    Installation.of("spark4", home)
+        .submitWithPlugin("local[2]", "local")
+        // The call that checks netlib's choice adds one.
+        .assertEnded(0, "cpuFlops=" + (PRODUCT_FLOPS + 1) + ",");
+  }
+
+  @Test
+  void anExecutorWhoseAssignedGpuIsMissingSaysWhichItIs() throws Exception {
+    Path script = home.resolve("discover");
+    Files.writeString(script, "#!/bin/sh\necho '{\"name\": \"gpu\", \"addresses\": [\"63\"]}'\n");
+    assertTrue(script.toFile().setExecutable(true));
+    Installation.of("spark3", home)
+        .submitWithPlugin(
+            "local-cluster[1,1,512]",
+            "failing",
+            "spark.worker.resource.gpu.amount=1",
+            "spark.worker.resource.gpu.discoveryScript=" + script,
+            "spark.executor.resource.gpu.amount=1",
+            "spark.task.resource.gpu.amount=1")
+        .assertEnded(0, "Ferrule could not start with {ferrule.device=gpu:63}");
+  }
+}
