@@ -89,7 +89,7 @@ public final class Netlib {
       try {
         return Optional.of(Class.forName(BLAS, false, loader));
       } catch (ClassNotFoundException e) {
-        continue;
+        // The next loader may have it.
       }
     }
     return Optional.empty();
