@@ -71,17 +71,32 @@ class ClusterTest {
 
   @Test
   void anExecutorWhoseAssignedGpuIsMissingSaysWhichItIs() throws Exception {
-    Path script = home.resolve("discover");
-    Files.writeString(script, "#!/bin/sh\necho '{\"name\": \"gpu\", \"addresses\": [\"63\"]}'\n");
-    assertTrue(script.toFile().setExecutable(true));
     Installation.of("spark3", home)
         .submitWithPlugin(
             "local-cluster[1,1,512]",
             "failing",
             "spark.worker.resource.gpu.amount=1",
-            "spark.worker.resource.gpu.discoveryScript=" + script,
+            "spark.worker.resource.gpu.discoveryScript=" + discoveryOfGpu63(),
             "spark.executor.resource.gpu.amount=1",
             "spark.task.resource.gpu.amount=1")
         .assertEnded(0, "Ferrule could not start with {ferrule.device=gpu:63}");
+  }
+
+  @Test
+  void anAssignedGpuThatComesTooLateIsRefused() throws Exception {
+    Installation.of("spark3", home)
+        .submitWithPlugin(
+            "local[1]",
+            "early",
+            "spark.driver.resource.gpu.amount=1",
+            "spark.driver.resource.gpu.discoveryScript=" + discoveryOfGpu63())
+        .assertEnded(1, "Spark assigned gpu:63, but Ferrule had started on");
+  }
+
+  private Path discoveryOfGpu63() throws Exception {
+    Path script = home.resolve("discover");
+    Files.writeString(script, "#!/bin/sh\necho '{\"name\": \"gpu\", \"addresses\": [\"63\"]}'\n");
+    assertTrue(script.toFile().setExecutable(true));
+    return script;
   }
 }

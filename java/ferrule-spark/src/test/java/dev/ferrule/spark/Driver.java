@@ -1,6 +1,7 @@
 package dev.ferrule.spark;
 
 import dev.ferrule.BlasCounters;
+import dev.ferrule.CudaRuntime;
 import java.io.File;
 import java.io.IOException;
 import java.io.UncheckedIOException;
@@ -26,6 +27,9 @@ public final class Driver {
   private final Path folder = Path.of(System.getProperty("java.io.tmpdir"));
 
   public static void main(String[] arguments) {
+    if (arguments[0].equals("early")) {
+      CudaRuntime.getInstance();
+    }
     var driver = new Driver();
     try {
       driver.run(arguments[0]);
@@ -40,7 +44,7 @@ public final class Driver {
     switch (mode) {
       case "stock" -> workloads().forEach((name, work) -> print(name, work.get()));
       case "cluster" -> onCluster();
-      case "local" -> {
+      case "local", "early" -> {
         product();
         System.out.println(BlasCounters.read());
       }
@@ -66,7 +70,7 @@ public final class Driver {
             (name, work) -> {
               long before = total(flopsByExecutor());
               print(name, work.get());
-              print(name + " flops", total(flopsByExecutor()) - before);
+              print(name + " flops", (double) (total(flopsByExecutor()) - before));
             });
     Map<String, Long> first = flopsByExecutor();
     first.forEach(
@@ -74,7 +78,7 @@ public final class Driver {
     await("the driver's metrics", () -> metric("driver", "cpuCalls") > 0);
     for (String name : List.of("deviceLimitBytes", "gpuCalls")) {
       await(name, () -> metric("0", name) >= 0);
-      print(name, metric("0", name));
+      print(name, (double) metric("0", name));
     }
 
     print("product after a loss", productThatLosesAnExecutor());
