@@ -144,7 +144,11 @@ impl HostMemory for JavaData {
         // SAFETY: this is called on the caller's thread, and the field holds a direct buffer or null.
         unsafe {
             let buffer = raw!(self.caller, GetObjectField, self.object, members().host_buffer);
-            (!buffer.is_null()).then(|| raw!(self.caller, GetDirectBufferAddress, buffer) as u64)
+            (!buffer.is_null()).then(|| {
+                let address = raw!(self.caller, GetDirectBufferAddress, buffer) as u64;
+                raw!(self.caller, DeleteLocalRef, buffer);
+                address
+            })
         }
     }
 

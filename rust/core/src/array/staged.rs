@@ -57,10 +57,15 @@ impl<'a> Operand<'a> {
         let (Self::Host(memory, grid), Self::Host(other_memory, other_grid)) = (self, other) else {
             return false;
         };
-        grid.len() > 0
-            && other_grid.len() > 0
-            && memory.is_same(*other_memory)
-            && super::overlap::overlap(grid, other_grid)
+        let placed = |start: u64, grid: &Grid| Grid { address: start + grid.address, ..*grid };
+        let overlap_from = |(start, other_start)| {
+            super::overlap::overlap(&placed(start, grid), &placed(other_start, other_grid))
+        };
+        let starts = || match memory.address() {
+            Some(start) => Some((start, other_memory.address()?)),
+            None => memory.is_same(*other_memory).then_some((0, 0)),
+        };
+        grid.len() > 0 && other_grid.len() > 0 && starts().is_some_and(overlap_from)
     }
 
     /// The same elements with rows and columns swapped.

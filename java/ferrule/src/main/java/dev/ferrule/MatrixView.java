@@ -1,5 +1,8 @@
 package dev.ferrule;
 
+import java.nio.Buffer;
+import java.nio.DoubleBuffer;
+import java.nio.FloatBuffer;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
@@ -36,6 +39,47 @@ public final class MatrixView extends View {
   /** As {@link #ofHeap(float[], long, long, Layout)}. */
   public static MatrixView ofHeap(double[] values, long rows, long columns, Layout layout) {
     return VectorView.ofHeap(values).asMatrix(rows, columns, layout);
+  }
+
+  /**
+   * Returns a view of a direct {@code FloatBuffer} or {@code DoubleBuffer} from its position, which
+   * works as a view of a heap array does. Its rows, or its columns if it is column-major, start
+   * {@code pitch} elements apart.
+   *
+   * @throws IllegalArgumentException if the buffer is of another kind or is read-only, a size is
+   *     negative, or the pitch is less than the length of one such row or column
+   * @throws IndexOutOfBoundsException if the matrix passes the buffer's limit
+   */
+  public static MatrixView ofBuffer(
+      Buffer values, long rows, long columns, long pitch, Layout layout) {
+    if (!(values instanceof FloatBuffer || values instanceof DoubleBuffer)
+        || !values.isDirect()
+        || values.isReadOnly()) {
+      throw new IllegalArgumentException(
+          "ofBuffer: " + values + " is not a direct, writable FloatBuffer or DoubleBuffer");
+    }
+    boolean rowMajor = Objects.requireNonNull(layout, "layout") == Layout.ROW_MAJOR;
+    long lines = rowMajor ? rows : columns;
+    long width = rowMajor ? columns : rows;
+    if ((rows | columns) < 0 || pitch < width) {
+      throw new IllegalArgumentException(
+          "ofBuffer: " + rows + "x" + columns + " " + layout + " cannot have a pitch of " + pitch);
+    }
+    long spare = values.remaining() - width;
+    if (lines > 0 && width > 0 && (spare < 0 || lines - 1 > spare / pitch)) {
+      throw new IndexOutOfBoundsException(
+          "ofBuffer: "
+              + rows
+              + "x"
+              + columns
+              + " with a pitch of "
+              + pitch
+              + " is outside "
+              + values);
+    }
+    long step = lines > 1 && width > 0 ? pitch : width;
+    var byRows = new MatrixView(null, HostBuffer.remaining(values), 0, lines, step, width, 1);
+    return rowMajor ? byRows : byRows.transpose();
   }
 
   /** Returns the number of rows. */
