@@ -140,14 +140,14 @@ fn choose(routine: &Routine, work: u64) -> Result<Option<&'static Device>> {
     if shapes::operands(routine).any(|grid| grid.rows > 1 && grid.columns == 1 && grid.row_stride == 0) {
         return Ok(None);
     } else if *PLACEMENT == Placement::Gpu {
-        return runtime.gpu(runtime.default_gpu()?.unwrap_or(0)).map(Some);
+        return gpu()?.map(|index| runtime.gpu(index)).transpose();
     }
     // In seconds, with round figures: a core's vector unit, a bus fed by the host's threads, and a GPU's FMA units.
     let (size, work) = (routine.dtype().size() as f64, work as f64);
     let on_cpu = work * size / (crew::size() as f64 * 200e9);
     let elements = shapes::operands(routine).chain([routine.c]).map(|grid| grid.len()).sum::<u64>();
     let transfers = 100e-6 + elements as f64 * size / (crew::size().min(4) as f64 * 5e9);
-    let Some(index) = (transfers < on_cpu).then(|| runtime.default_gpu()).transpose()?.flatten() else {
+    let Some(index) = (transfers < on_cpu).then(gpu).transpose()?.flatten() else {
         return Ok(None);
     };
     let device = runtime.gpu(index)?;
